@@ -1,0 +1,1 @@
+"""Models of humour in news headlines."""

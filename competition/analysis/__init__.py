@@ -1,0 +1,1 @@
+"""Statistics, error analysis and attention analysis."""

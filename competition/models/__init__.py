@@ -1,0 +1,1 @@
+"""Encoders, heads, and the one trainer that they share."""

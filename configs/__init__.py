@@ -1,0 +1,1 @@
+"""Shipped recipes, studies and search spaces."""

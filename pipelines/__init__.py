@@ -1,0 +1,1 @@
+"""Recipes, jobs and commands, on top of the `competition` library."""

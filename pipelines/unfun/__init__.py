@@ -1,0 +1,1 @@
+"""Laughing Heads: Unfun.me models and their analysis."""
