@@ -1,0 +1,120 @@
+"""Edited headlines (subtask 1) and pairs of them (subtask 2)."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from competition.data.grades import parse_grades
+from competition.data.ids import parse_ids
+from competition.data.sheets import Source
+from competition.data.tables import Table, parse_numbers, read_table
+from competition.errors import FunnierError
+
+EDITS = {"edits": ("original", "edit")}
+PAIRS = {"pairs": ("original1", "edit1", "original2", "edit2")}
+LAYOUTS = PAIRS | EDITS
+SIDE_COLUMNS = ("before", "word", "after", "edit", "grades", "grade")
+MAX_HEADLINE_CHARS = 2_000
+
+_MARKER = re.compile(r"<([^<>]*)/>")
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+_MAY_BE_GARBLED = re.compile(r"&#?\w+;|[^ -~‘’“”–—…]")
+_SPACES = re.compile(r"\s\s+|[^\S ]")
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+
+
+def read_edits(path: Source | str) -> pd.DataFrame:
+    """id, before, word, after, edit, grades, grade and headline, for each edit in a file."""
+    return parse_edits(read_table(path, EDITS))
+
+
+def read_pairs(path: Source | str) -> pd.DataFrame:
+    """id, each side's columns with the suffix 1 or 2, label and headline."""
+    return parse_pairs(read_table(path, PAIRS))
+
+
+def parse_edits(table: Table) -> pd.DataFrame:
+    columns = {"id": parse_ids(table), **_parse_side(table, "")}
+    return pd.DataFrame(columns | {"headline": _headlines(columns, "")})
+
+
+def parse_pairs(table: Table) -> pd.DataFrame:
+    columns = {"id": parse_ids(table), **_parse_side(table, "1"), **_parse_side(table, "2")}
+    label = parse_numbers(table, "label")
+    table.refuse(~np.isin(label, (0, 1, 2)) & ~np.isnan(label), "label", "must be 0, 1 or 2")
+    gap = np.subtract(columns["grade1"], columns["grade2"])
+    by_grade = np.select([gap > 0, gap < 0, gap == 0], [1, 2, 0], np.nan)
+    label = np.where(np.isnan(label), by_grade, label)
+    return pd.DataFrame(columns | {"label": label, "headline": _headlines(columns, "1")})
+
+
+def edits_from(originals: Iterable[str], edits: Iterable[str]) -> pd.DataFrame:
+    """An edits frame from strings such as "Man bites <dog/>" and "lawyer"."""
+    originals, edits = list(originals), list(edits)
+    if len(originals) != len(edits):
+        raise FunnierError(f"{len(originals)} headlines were given, but {len(edits)} edits")
+    frame = pd.DataFrame(
+        {"original": originals, "edit": edits}, index=range(1, len(edits) + 1), dtype=str
+    )
+    return parse_edits(Table("edits", frame.fillna(""), "input"))
+
+
+def side(pairs: pd.DataFrame, number: int) -> pd.DataFrame:
+    """The first or second edit of each pair as an edits frame, with ids such as `12-34/1`."""
+    edits = pairs[[f"{name}{number}" for name in SIDE_COLUMNS]].set_axis(SIDE_COLUMNS, axis=1)
+    edits.insert(0, "id", pairs["id"] + f"/{number}")
+    return edits.assign(headline=pd.Series(_headlines(edits, ""), edits.index, dtype=str))
+
+
+def edit_keys(edits: pd.DataFrame) -> pd.Series:
+    """A key that two rows share when they make the same edit in the same text."""
+    return edits["before"] + "<" + edits["word"] + "/>" + edits["after"] + "\t" + edits["edit"]
+
+
+def headline_key(text: str) -> str:
+    """A key that ignores case, spacing and punctuation."""
+    return _key(fix_text(text))
+
+
+def fix_text(text: str) -> str:
+    """Undo entities and mojibake, straighten quotes and leave single spaces."""
+    if _MAY_BE_GARBLED.search(text):
+        import ftfy
+
+        text = ftfy.fix_text(text, unescape_html=True)
+    return _SPACES.sub(" ", text if text.isascii() else text.translate(_STRAIGHT_QUOTES))
+
+
+def refuse_long(table: Table, column: str) -> None:
+    too_long = [len(text) > MAX_HEADLINE_CHARS for text in table.frame[column].tolist()]
+    table.refuse(too_long, column, f"is longer than {MAX_HEADLINE_CHARS:,} characters, the limit")
+
+
+def _parse_side(table: Table, suffix: str) -> dict[str, list[str] | np.ndarray]:
+    original, edit = f"original{suffix}", f"edit{suffix}"
+    refuse_long(table, original)
+    refuse_long(table, edit)
+    parts = [_MARKER.split(text) for text in table.frame[original].tolist()]
+    table.refuse([len(part) < 3 for part in parts], original, "has no <word/> marker")
+    table.refuse([len(part) > 3 for part in parts], original, "has more than one <word/> marker")
+    words = [fix_text(part[1]).strip() for part in parts]
+    table.refuse([not word for word in words], original, "has an empty <word/> marker")
+    edits = [fix_text(text).strip() for text in table.frame[edit].tolist()]
+    table.refuse([not text for text in edits], edit, "is empty")
+    befores = [fix_text(part[0]).lstrip() for part in parts]
+    afters = [fix_text(part[2]).rstrip() for part in parts]
+    values = (befores, words, afters, edits, *parse_grades(table, suffix))
+    return {name + suffix: value for name, value in zip(SIDE_COLUMNS, values, strict=True)}
+
+
+def _headlines(columns: pd.DataFrame | dict, suffix: str) -> list[str]:
+    parts = (np.asarray(columns[name + suffix], dtype=object) for name in SIDE_COLUMNS[:3])
+    texts = list(map("".join, zip(*parts, strict=True)))
+    keys = {text: _key(text) for text in set(texts)}
+    return [keys[text] for text in texts]
+
+
+def _key(text: str) -> str:
+    return _NOT_ALPHANUMERIC.sub("", text.casefold())

@@ -1,0 +1,141 @@
+"""Opens a text file, a workbook or a zip as rows of cells."""
+
+import csv
+import io
+import itertools
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from competition.errors import FunnierError
+
+Source = Path | zipfile.Path
+Rows = Iterator[tuple[int, list[str]]]
+
+MAX_UNPACKED_BYTES = 512 * 2**20
+MAX_LINE_CHARS = 100_000
+ENCODING_SAMPLE_BYTES = 16 * 2**20
+DELIMITERS = ",\t;|"
+
+
+@contextmanager
+def reading(path: Source) -> Iterator[None]:
+    """Turn whatever a missing or damaged file raises into one message that names it."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise FunnierError(f"{path}: no such file") from None
+    except IsADirectoryError:
+        raise FunnierError(f"{path}: this is a folder; name a file in it") from None
+    except OSError as error:
+        raise FunnierError(f"{path}: cannot be read ({error.strerror or error})") from None
+    except UnicodeError:
+        raise FunnierError(f"{path}: the text encoding is mixed; save it as UTF-8") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise FunnierError(f"{path}: the archive is damaged ({error})") from None
+
+
+def is_zip(path: Source) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+def members(path: Source) -> list[zipfile.Path]:
+    """The files in a zip, without those that macOS and Windows add."""
+    archive = zipfile.ZipFile(path if isinstance(path, Path) else io.BytesIO(path.read_bytes()))
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise FunnierError(f"{path}: unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB, the limit")
+    if any(entry.flag_bits & 1 for entry in archive.infolist()):
+        raise FunnierError(f"{path}: the zip has a password; unpack it first")
+    files = [zipfile.Path(archive, name) for name in archive.namelist() if name[-1:] != "/"]
+    return [
+        file
+        for file in files
+        if "__MACOSX/" not in file.at
+        and not file.name.startswith(".")
+        and file.name.lower() not in ("thumbs.db", "desktop.ini")
+    ]
+
+
+def is_workbook(files: list[zipfile.Path]) -> bool:
+    return any(file.at == "xl/workbook.xml" for file in files)
+
+
+def readings(path: Source, quoting: bool) -> Iterator[tuple[str, Rows]]:
+    """Each way to see the file as numbered rows, with a name: by sheet, or by delimiter."""
+    if not is_zip(path):
+        encoding = _encoding(path)
+        for delimiter in DELIMITERS:
+            yield str(path), _text_rows(path, encoding, delimiter, quoting)
+        return
+    files = members(path)
+    if is_workbook(files):
+        yield from _sheets(path)
+    elif len(files) == 1 and isinstance(path, Path):
+        yield from readings(files[0], quoting)
+    else:
+        names = ", ".join(file.at for file in files[:4]) + (", ..." if files[4:] else "")
+        raise FunnierError(f"{path}: expected one table in the zip, found {names or 'nothing'}")
+
+
+def _encoding(path: Source) -> str:
+    with path.open("rb") as file:
+        sample = file.read(ENCODING_SAMPLE_BYTES)
+    if len(sample) == ENCODING_SAMPLE_BYTES:
+        # End the sample between two characters.
+        ends = (end for end in range(len(sample), 0, -2) if sample[end - 2 : end].isascii())
+        sample = sample[: next(ends, 0)]
+    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if match is None or "\0" in str(match):
+        raise FunnierError(f"{path}: not a table; save it as CSV (UTF-8) or .xlsx")
+    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+
+def _text_rows(path: Source, encoding: str, delimiter: str, quoting: bool) -> Rows:
+    with io.TextIOWrapper(path.open("rb"), encoding=encoding, newline="") as file:
+        rows = csv.reader(
+            _lines(file, path),
+            delimiter=delimiter,
+            quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+            skipinitialspace=True,
+        )
+        number = 0
+        try:
+            for number, cells in enumerate(rows, 1):
+                yield number, cells
+        except csv.Error:
+            raise FunnierError(f'{path}, row {number + 1}: a quote (") is never closed') from None
+
+
+def _lines(file: IO[str], path: Source) -> Iterator[str]:
+    for number in itertools.count(1):
+        line = file.readline(MAX_LINE_CHARS + 1)
+        if not line:
+            return
+        if len(line) > MAX_LINE_CHARS:
+            raise FunnierError(
+                f"{path}, row {number}: longer than {MAX_LINE_CHARS:,} characters, the limit"
+            )
+        yield line
+
+
+def _sheets(path: Source) -> Iterator[tuple[str, Rows]]:
+    import openpyxl
+
+    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()
+        rows = ([_cell_text(value) for value in row] for row in sheet.iter_rows(values_only=True))
+        name = f"{path}, sheet {sheet.title}" if book.worksheets[1:] else str(path)
+        yield name, enumerate(rows, 1)
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value)

@@ -1,0 +1,188 @@
+"""The one reader for every table that users bring."""
+
+import itertools
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from competition.data.sheets import Rows, Source, reading, readings
+from competition.errors import FunnierError
+
+Layouts = Mapping[str, Sequence[str]]
+
+HEADER_SEARCH_ROWS = 50
+# A spreadsheet takes such text for a formula, unless an apostrophe stands before it.
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
+
+
+@dataclass(frozen=True)
+class Table:
+    """Strings, indexed by their row in the file. Required columns are spelled as in the layout."""
+
+    kind: str
+    frame: pd.DataFrame
+    name: str
+    rows_before: int = 0
+    """How many rows the earlier chunks of the file held."""
+
+    def get(self, column: str) -> pd.Series | None:
+        """A column in any spelling, or None if the file lacks it."""
+        found = [at for at, name in enumerate(self.frame.columns) if _fold(name) == _fold(column)]
+        if len(found) > 1:
+            raise FunnierError(f"{self.name}: {len(found)} columns are named {column}")
+        return self.frame.iloc[:, found[0]] if found else None
+
+    def refuse(self, bad: ArrayLike, column: str, problem: str) -> None:
+        """Raise if any row is `bad`, naming the first ones and their values in `column`."""
+        bad = np.asarray(bad, dtype=bool)
+        if not bad.any():
+            return
+        values = self.get(column)
+        assert values is not None
+        rows = listing(f"row {row} ({_short(value)!r})" for row, value in values[bad].items())
+        raise FunnierError(f"{self.name}: {column} {problem}: {rows}")
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """The first few items for a message, and how many more there are."""
+    names = [str(item) for item in items]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def read_table(
+    path: Source | str,
+    layouts: Layouts,
+    *,
+    quoting: bool = True,
+    columns: Sequence[str] | None = None,
+) -> Table:
+    """Read a CSV, TSV, .xlsx or zipped table as the first of `layouts` whose columns it has.
+
+    With `quoting` off a quote is an ordinary character. `columns` names those of a file that has
+    no header.
+    """
+    [table] = iter_table(path, layouts, rows=sys.maxsize, quoting=quoting, columns=columns)
+    return table
+
+
+def iter_table(
+    path: Source | str,
+    layouts: Layouts,
+    rows: int = 10_000,
+    *,
+    quoting: bool = True,
+    columns: Sequence[str] | None = None,
+) -> Iterator[Table]:
+    """`read_table` in chunks of `rows` rows, in bounded memory for a text file of any size."""
+    source = Path(path) if isinstance(path, str) else path
+    with reading(source):
+        name, kind, header, body = _find_table(source, layouts, quoting, columns)
+        spelling = {_fold(column): column for column in layouts[kind]}
+        header = [spelling.get(_fold(column), column) for column in header]
+        records = _records(name, header, body)
+        done = 0
+        while chunk := dict(itertools.islice(records, rows)):
+            frame = pd.DataFrame(list(chunk.values()), list(chunk), header, dtype=str)
+            table = Table(kind, frame.loc[:, frame.columns != ""], name, done)
+            for column in layouts[kind]:
+                table.get(column)
+            yield table
+            done += len(chunk)
+        if not done:
+            raise FunnierError(f"{name}: has a header but no rows")
+
+
+def parse_numbers(table: Table, column: str) -> np.ndarray:
+    """A column as floats, with a decimal point or comma. NaN where it is blank or absent."""
+    values = table.get(column)
+    if values is None:
+        return np.full(len(table.frame), np.nan)
+    codes, texts = pd.factorize(values)
+    texts = [text.replace("−", "-") for text in texts.tolist()]
+    numbers = np.array(
+        [float(text.replace(",", ".")) if NUMBER.fullmatch(text) else np.nan for text in texts]
+    )
+    missing = np.array([text.lower() in MISSING for text in texts], dtype=bool)
+    table.refuse((~np.isfinite(numbers) & ~missing)[codes], column, "is not a finite number")
+    return numbers[codes]
+
+
+def _find_table(
+    path: Source, layouts: Layouts, quoting: bool, columns: Sequence[str] | None
+) -> tuple[str, str, list[str], Rows]:
+    """Try each delimiter or sheet until one shows a known header (or the given width)."""
+    seen: list[list[str]] = []
+    for name, rows in readings(path, quoting):
+        for number, cells in itertools.islice(rows, HEADER_SEARCH_ROWS):
+            header = [cell.strip() for cell in cells]
+            if not any(header):
+                continue
+            seen.append(header)
+            if columns is None:
+                if kind := _kind(header, layouts):
+                    return name, kind, header, rows
+            elif len(cells) == len(columns) and (kind := _kind(columns, layouts)):
+                return name, kind, list(columns), itertools.chain([(number, cells)], rows)
+            else:
+                break
+    if not seen:
+        raise FunnierError(f"{path}: the file is empty")
+    if columns is not None:
+        raise FunnierError(f"{path}: expected no header and the columns {', '.join(columns)}")
+    raise FunnierError(f"{path}: {_header_problem(seen, layouts)}")
+
+
+def _kind(header: Sequence[str], layouts: Layouts) -> str | None:
+    return next((kind for kind, needed in layouts.items() if not _lacking(header, needed)), None)
+
+
+def _lacking(header: Sequence[str], needed: Sequence[str]) -> list[str]:
+    present = set(map(_fold, header))
+    return [column for column in needed if _fold(column) not in present]
+
+
+def _header_problem(seen: list[list[str]], layouts: Layouts) -> str:
+    header, needed = max(
+        itertools.product(seen, layouts.values()),
+        key=lambda pair: len(pair[1]) - len(_lacking(*pair)),
+    )
+    lacking = _lacking(header, needed)
+    expected = "; or ".join(", ".join(columns) for columns in layouts.values())
+    if len(lacking) == len(needed):
+        return f"found no header row; expected the columns {expected}"
+    return (
+        f"missing column {', '.join(lacking)}; the header has {listing(map(_short, header), 12)}; "
+        f"expected {expected}"
+    )
+
+
+def _records(name: str, header: list[str], body: Rows) -> Rows:
+    width = len(header)
+    for number, raw in body:
+        cells = [cell.strip() for cell in raw]
+        if not any(cells):
+            continue
+        if len(cells) != width:
+            if any(cells[width:]):
+                raise FunnierError(
+                    f"{name}, row {number}: {len(cells)} cells under {width} column names; "
+                    'a cell that holds the delimiter needs "quotes"'
+                )
+            cells = (cells + [""] * width)[:width]
+        yield number, [c[1:] if c[:1] == "'" and FORMULA.match(c) else c for c in cells]
+
+
+def _fold(column: str) -> str:
+    return re.sub(r"[\s_\-\ufeff]", "", column).lower()
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."
