@@ -42,12 +42,16 @@ def parse_edits(table: Table) -> pd.DataFrame:
 
 def parse_pairs(table: Table) -> pd.DataFrame:
     columns = {"id": parse_ids(table), **_parse_side(table, "1"), **_parse_side(table, "2")}
+    label = parse_labels(table, np.subtract(columns["grade1"], columns["grade2"]))
+    return pd.DataFrame(columns | {"label": label, "headline": _headlines(columns, "1")})
+
+
+def parse_labels(table: Table, lead: np.ndarray) -> np.ndarray:
+    """The label column. Where it is blank, `lead` = grade1 - grade2 decides."""
     label = parse_numbers(table, "label")
     table.refuse(~np.isin(label, (0, 1, 2)) & ~np.isnan(label), "label", "must be 0, 1 or 2")
-    gap = np.subtract(columns["grade1"], columns["grade2"])
-    by_grade = np.select([gap > 0, gap < 0, gap == 0], [1, 2, 0], np.nan)
-    label = np.where(np.isnan(label), by_grade, label)
-    return pd.DataFrame(columns | {"label": label, "headline": _headlines(columns, "1")})
+    by_grade = np.select([lead > 0, lead < 0, lead == 0], [1, 2, 0], np.nan)
+    return np.where(np.isnan(label), by_grade, label)
 
 
 def edits_from(originals: Iterable[str], edits: Iterable[str]) -> pd.DataFrame:

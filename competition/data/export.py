@@ -1,0 +1,79 @@
+"""Tables for spreadsheets, Markdown and LaTeX, in which text stays text."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from competition.data.tables import FORMULA, NUMBER
+from competition.files import replacing
+
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*_|<>&~$]|(?<=\])\(")
+_LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+    }
+)
+
+
+def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
+    """CSV without the index. An apostrophe, which `read_table` removes, disarms each formula."""
+    safe = frame.set_axis(range(frame.shape[1]), axis=1)
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = pd.Series(map(_disarm, safe[column].tolist()), safe.index, dtype=object)
+    names = [_disarm(str(name)) for name in frame.columns]
+    return safe.to_csv(index=False, header=names if header else False, lineterminator="\n")
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    with replacing(path) as spare:
+        spare.write_bytes(csv_text(frame).encode())
+
+
+def markdown_table(frame: pd.DataFrame) -> str:
+    header, *rows = _cells(frame, lambda text: _MARKDOWN_SPECIAL.sub(r"\\\g<0>", text))
+    rule = ["---:" if numeric else "---" for numeric in _numeric(frame)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
+
+
+def latex_table(frame: pd.DataFrame) -> str:
+    """A `tabular` that needs no package."""
+    header, *rows = (" & ".join(row) + r" \\" for row in _cells(frame, _escape_latex))
+    columns = "".join("r" if numeric else "l" for numeric in _numeric(frame))
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def _disarm(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # The csv module leaves a lone carriage return unquoted, and it would start a new row.
+    text = value.replace("\r\n", "\n").replace("\r", "\n")
+    return "'" + text if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
+
+
+def _escape_latex(text: str) -> str:
+    # At the start of a row, these would be read as part of the \\ before them.
+    return ("{}" if text.startswith(("[", "*")) else "") + text.translate(_LATEX_ESCAPES)
+
+
+def _cells(frame: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
+    rows = [frame.columns, *frame.itertuples(index=False)]
+    return [[escape(_text(value)) for value in row] for row in rows]
+
+
+def _text(value: object) -> str:
+    if pd.isna(value) is True:
+        return ""
+    return f"{value:g}" if isinstance(value, float) else " ".join(str(value).split())
+
+
+def _numeric(frame: pd.DataFrame) -> list[bool]:
+    return [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]

@@ -1,0 +1,118 @@
+"""Writing, reading and scoring CodaLab submissions."""
+
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from competition.data.export import csv_text
+from competition.data.grades import MAX_GRADE, parse_grades
+from competition.data.humicroedit import LAYOUTS, parse_edits, parse_labels, parse_pairs
+from competition.data.ids import are_dates, parse_ids, refuse_dates
+from competition.data.sheets import Source
+from competition.data.tables import Table, listing, parse_numbers, read_table
+from competition.errors import FunnierError
+from competition.files import replacing
+from competition.metrics import edit_metrics, pair_metrics
+
+PREDICTIONS = {"predictions": ("id", "pred")}
+_GOLD = LAYOUTS | {"grades": ("id", "meanGrade"), "labels": ("id", "label")}
+
+
+def write_submission(
+    path: Path,
+    subtask: int,
+    ids: Iterable[str],
+    predictions: ArrayLike,
+    expected_ids: Iterable[str],
+) -> None:
+    """Check the predictions, then write the zip. The same predictions give the same bytes."""
+    expected = pd.DataFrame({"id": list(expected_ids)}, dtype=str)
+    given = pd.Series(np.asarray(predictions, dtype=float), pd.Index(list(ids), dtype=str))
+    values = align(given.rename(str(path)), expected, subtask)
+    if subtask == 2 and not values.all():
+        ties = listing(expected["id"][values == 0])
+        raise FunnierError(f"{path}: a prediction of 0 can never score: ids {ties}")
+    text = csv_text(expected.assign(pred=np.char.mod("%.6f" if subtask == 1 else "%d", values)))
+    entry = zipfile.ZipInfo(f"task-{subtask}-output.csv")
+    entry.create_system, entry.external_attr = 3, 0o100644 << 16
+    with replacing(path) as spare, zipfile.ZipFile(spare, "w") as archive:
+        archive.writestr(entry, text, zipfile.ZIP_DEFLATED)
+
+
+def read_predictions(path: Source | str) -> pd.Series:
+    """The numbers in a zip or a table of `id,pred`, by id. The series is named after the file."""
+    return parse_predictions(read_table(path, PREDICTIONS))
+
+
+def parse_predictions(table: Table) -> pd.Series:
+    refuse_dates(table)
+    ids, values = parse_ids(table), parse_numbers(table, "pred")
+    table.refuse(np.isnan(values), "pred", "is not a finite number")
+    return pd.Series(values, pd.Index(ids, name="id"), name=table.name)
+
+
+def align(predictions: pd.Series, gold_frame: pd.DataFrame, subtask: int) -> np.ndarray:
+    """The predictions in the order of `gold_frame`: one valid value for each of its ids."""
+    given, wanted = predictions.index, pd.Index(gold_frame["id"])
+    values = predictions.to_numpy(dtype=float)
+    if subtask == 1:
+        rule, valid = f"from 0 to {MAX_GRADE}", (values >= 0) & (values <= MAX_GRADE)
+    else:
+        rule, valid = "0, 1 or 2", np.isin(values, (0, 1, 2))
+    bad = [f"{name} ({value:g})" for name, value in zip(given[~valid], values[~valid], strict=True)]
+    faults = {
+        "ids that a spreadsheet turned into dates": wanted[are_dates(gold_frame["id"])],
+        "missing ids": wanted[~wanted.isin(given)],
+        "extra ids": given[~given.isin(wanted)],
+        "repeated ids": given[given.duplicated()].union(wanted[wanted.duplicated()]).unique(),
+        f"predictions that are not {rule}, at ids": bad,
+    }
+    if found := [f"{fault}: {listing(names)}" for fault, names in faults.items() if len(names)]:
+        if len(given) and len(faults["extra ids"]) == len(given):
+            found = [f"no id matches; is this for another split, or not subtask {subtask}?"]
+            found += [f"it has {listing(given, 3)}", f"expected {listing(wanted, 3)}"]
+        raise FunnierError(f"{predictions.name or 'predictions'}: {'; '.join(found)}")
+    return values[given.get_indexer(wanted)]
+
+
+def read_gold(path: Source | str) -> tuple[int, pd.DataFrame]:
+    """The subtask, and the labelled edits or pairs. Ids and their labels alone are enough."""
+    table = read_table(path, _GOLD)
+    refuse_dates(table)
+    if table.kind == "edits":
+        gold = parse_edits(table)
+    elif table.kind == "pairs":
+        gold = parse_pairs(table)
+    elif table.kind == "grades":
+        gold = pd.DataFrame({"id": parse_ids(table), "grade": parse_grades(table)[1]})
+    else:
+        grades = {f"grade{side}": parse_grades(table, side)[1] for side in "12"}
+        label = parse_labels(table, grades["grade1"] - grades["grade2"])
+        gold = pd.DataFrame({"id": parse_ids(table), **grades, "label": label})
+    subtask, target, column = (
+        (2, "label", "label") if "label" in gold else (1, "grade", "meanGrade")
+    )
+    unlabelled = gold[target].isna().to_numpy()
+    if unlabelled.all():
+        raise FunnierError(f"{table.name}: has no {column} to score against; give a labelled file")
+    if unlabelled.any():
+        rows = listing(table.frame.index[unlabelled])
+        raise FunnierError(f"{table.name}: no {column} in rows {rows}")
+    return subtask, gold
+
+
+def score(submission: Source | str, gold: Source | str) -> dict[str, float]:
+    """The official metrics of one file against another. The reward needs both sides' grades."""
+    predictions = read_predictions(submission)
+    subtask, frame = read_gold(gold)
+    pred = align(predictions, frame, subtask)
+    if subtask == 1:
+        return edit_metrics(frame["grade"], pred)
+    if not frame["label"].any():
+        raise FunnierError(f"{gold}: every pair is a tie (label 0), and ties are not scored")
+    gap = (frame["grade1"] - frame["grade2"]).abs()
+    return pair_metrics(frame["label"], pred, gap if gap.notna().all() else None)

@@ -1,0 +1,23 @@
+"""funnier score"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def score(
+    submission: Annotated[Path, typer.Argument(help="A CodaLab zip, or a table of id,pred.")],
+    gold: Annotated[Path, typer.Option(metavar="FILE", help="The labelled edits or pairs.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score predictions with the official metrics."""
+    from competition.submission import score as score_files
+
+    metrics = score_files(submission, gold)
+    if as_json:
+        typer.echo(json.dumps(metrics))
+        return
+    for name, value in metrics.items():
+        typer.echo(f"{name:<9}{value:>9,}" if name == "n" else f"{name:<9}{value:>9.5f}")
