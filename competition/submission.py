@@ -12,13 +12,13 @@ from competition.data.export import csv_text
 from competition.data.grades import MAX_GRADE, parse_grades
 from competition.data.humicroedit import LAYOUTS, parse_edits, parse_labels, parse_pairs
 from competition.data.ids import are_dates, parse_ids, refuse_dates
+from competition.data.plain import PREDICTIONS, parse_predictions
 from competition.data.sheets import Source
-from competition.data.tables import Table, listing, parse_numbers, read_table
+from competition.data.tables import listing, read_table
 from competition.errors import FunnierError
 from competition.files import replacing
 from competition.metrics import edit_metrics, pair_metrics
 
-PREDICTIONS = {"predictions": ("id", "pred")}
 _GOLD = LAYOUTS | {"grades": ("id", "meanGrade"), "labels": ("id", "label")}
 
 
@@ -46,13 +46,6 @@ def write_submission(
 def read_predictions(path: Source | str) -> pd.Series:
     """The numbers in a zip or a table of `id,pred`, by id. The series is named after the file."""
     return parse_predictions(read_table(path, PREDICTIONS))
-
-
-def parse_predictions(table: Table) -> pd.Series:
-    refuse_dates(table)
-    ids, values = parse_ids(table), parse_numbers(table, "pred")
-    table.refuse(np.isnan(values), "pred", "is not a finite number")
-    return pd.Series(values, pd.Index(ids, name="id"), name=table.name)
 
 
 def align(predictions: pd.Series, gold_frame: pd.DataFrame, subtask: int) -> np.ndarray:

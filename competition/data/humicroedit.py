@@ -1,5 +1,6 @@
 """Edited headlines (subtask 1) and pairs of them (subtask 2)."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -19,8 +20,9 @@ SIDE_COLUMNS = ("before", "word", "after", "edit", "grades", "grade")
 MAX_HEADLINE_CHARS = 2_000
 
 _MARKER = re.compile(r"<([^<>]*)/>")
-_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
-_MAY_BE_GARBLED = re.compile(r"&#?\w+;|[^ -~‘’“”–—…]")
+_STRAIGHT_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
+# The semicolon that ends an entity, or any character beyond plain English text.
+_MAY_BE_GARBLED = re.compile(r"[^ -:<-~‘’“”–—…](?<! ;)")
 _SPACES = re.compile(r"\s\s+|[^\S ]")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
@@ -88,7 +90,11 @@ def fix_text(text: str) -> str:
         import ftfy
 
         text = ftfy.fix_text(text, unescape_html=True)
-    return _SPACES.sub(" ", text if text.isascii() else text.translate(_STRAIGHT_QUOTES))
+    elif text.isascii() and "  " not in text:
+        return text
+    for curly, straight in _STRAIGHT_QUOTES.items():
+        text = text.replace(curly, straight)
+    return _SPACES.sub(" ", text)
 
 
 def refuse_long(table: Table, column: str) -> None:
@@ -103,12 +109,13 @@ def _parse_side(table: Table, suffix: str) -> dict[str, list[str] | np.ndarray]:
     parts = [_MARKER.split(text) for text in table.frame[original].tolist()]
     table.refuse([len(part) < 3 for part in parts], original, "has no <word/> marker")
     table.refuse([len(part) > 3 for part in parts], original, "has more than one <word/> marker")
-    words = [fix_text(part[1]).strip() for part in parts]
+    fix = functools.cache(fix_text)
+    words = [fix(part[1]).strip() for part in parts]
     table.refuse([not word for word in words], original, "has an empty <word/> marker")
-    edits = [fix_text(text).strip() for text in table.frame[edit].tolist()]
+    edits = [fix(text).strip() for text in table.frame[edit].tolist()]
     table.refuse([not text for text in edits], edit, "is empty")
-    befores = [fix_text(part[0]).lstrip() for part in parts]
-    afters = [fix_text(part[2]).rstrip() for part in parts]
+    befores = [fix(part[0]).lstrip() for part in parts]
+    afters = [fix(part[2]).rstrip() for part in parts]
     values = (befores, words, afters, edits, *parse_grades(table, suffix))
     return {name + suffix: value for name, value in zip(SIDE_COLUMNS, values, strict=True)}
 

@@ -20,7 +20,17 @@ Rows = Iterator[tuple[int, list[str]]]
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_LINE_CHARS = 100_000
 ENCODING_SAMPLE_BYTES = 16 * 2**20
-DELIMITERS = ",\t;|"
+# The likeliest comes first: text that is valid UTF-8 is almost never Windows-1252.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+DELIMITERS = "\t,;|"
+
+
+class UnknownFormat(FunnierError):
+    """The file is nothing like the expected tables, so another reader may know it."""
+
+
+class BadQuote(FunnierError):
+    """Quotes that do not pair up: a fault in the file, or a sign of the wrong delimiter."""
 
 
 @contextmanager
@@ -90,9 +100,10 @@ def _encoding(path: Source) -> str:
         # End the sample between two characters.
         ends = (end for end in range(len(sample), 0, -2) if sample[end - 2 : end].isascii())
         sample = sample[: next(ends, 0)]
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
-        raise FunnierError(f"{path}: not a table; save it as CSV (UTF-8) or .xlsx")
+        raise UnknownFormat(f"{path}: not a table; save it as CSV (UTF-8) or .xlsx")
     return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
 
 
@@ -103,13 +114,18 @@ def _text_rows(path: Source, encoding: str, delimiter: str, quoting: bool) -> Ro
             delimiter=delimiter,
             quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
             skipinitialspace=True,
+            # Otherwise a stray quote swallows the rows after it without a word.
+            strict=True,
         )
         number = 0
         try:
             for number, cells in enumerate(rows, 1):
                 yield number, cells
         except csv.Error:
-            raise FunnierError(f'{path}, row {number + 1}: a quote (") is never closed') from None
+            raise BadQuote(
+                f"{path}, row {number + 1}: a cell starts with a quote but does not end with it; "
+                'write "Hi" there as """Hi"" there"'
+            ) from None
 
 
 def _lines(file: IO[str], path: Source) -> Iterator[str]:
@@ -127,12 +143,27 @@ def _lines(file: IO[str], path: Source) -> Iterator[str]:
 def _sheets(path: Source) -> Iterator[tuple[str, Rows]]:
     import openpyxl
 
-    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    with _workbook_errors(path):
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
     for sheet in book.worksheets:
+        # Some programs store a wrong size, and the rows past it would be lost.
         sheet.reset_dimensions()
-        rows = ([_cell_text(value) for value in row] for row in sheet.iter_rows(values_only=True))
         name = f"{path}, sheet {sheet.title}" if book.worksheets[1:] else str(path)
-        yield name, enumerate(rows, 1)
+        yield name, _sheet_rows(path, sheet.iter_rows(values_only=True))
+
+
+def _sheet_rows(path: Source, rows: Iterator[tuple[object, ...]]) -> Rows:
+    with _workbook_errors(path):
+        for number, row in enumerate(rows, 1):
+            yield number, [_cell_text(value) for value in row]
+
+
+@contextmanager
+def _workbook_errors(path: Source) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, IndexError, ValueError, TypeError, SyntaxError) as error:
+        raise FunnierError(f"{path}: the workbook is damaged ({error})") from None
 
 
 def _cell_text(value: object) -> str:

@@ -4,6 +4,7 @@ import itertools
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from competition.data.sheets import Rows, Source, reading, readings
+from competition.data.sheets import BadQuote, Rows, Source, UnknownFormat, reading, readings
 from competition.errors import FunnierError
 
 Layouts = Mapping[str, Sequence[str]]
@@ -121,10 +122,8 @@ def _find_table(
     """Try each delimiter or sheet until one shows a known header (or the given width)."""
     seen: list[list[str]] = []
     for name, rows in readings(path, quoting):
-        for number, cells in itertools.islice(rows, HEADER_SEARCH_ROWS):
+        for number, cells in _first_rows(rows):
             header = [cell.strip() for cell in cells]
-            if not any(header):
-                continue
             seen.append(header)
             if columns is None:
                 if kind := _kind(header, layouts):
@@ -133,11 +132,15 @@ def _find_table(
                 return name, kind, list(columns), itertools.chain([(number, cells)], rows)
             else:
                 break
-    if not seen:
-        raise FunnierError(f"{path}: the file is empty")
     if columns is not None:
-        raise FunnierError(f"{path}: expected no header and the columns {', '.join(columns)}")
-    raise FunnierError(f"{path}: {_header_problem(seen, layouts)}")
+        raise UnknownFormat(f"{path}: expected no header and the columns {', '.join(columns)}")
+    raise _header_error(path, seen, layouts)
+
+
+def _first_rows(rows: Rows) -> Rows:
+    filled = (row for row in rows if any(map(str.strip, row[1])))
+    with suppress(BadQuote):
+        yield from itertools.islice(filled, HEADER_SEARCH_ROWS)
 
 
 def _kind(header: Sequence[str], layouts: Layouts) -> str | None:
@@ -149,25 +152,30 @@ def _lacking(header: Sequence[str], needed: Sequence[str]) -> list[str]:
     return [column for column in needed if _fold(column) not in present]
 
 
-def _header_problem(seen: list[list[str]], layouts: Layouts) -> str:
+def _header_error(path: Source, seen: list[list[str]], layouts: Layouts) -> FunnierError:
+    """Name what the most header-like row lacks. An id column alone says nothing of the kind."""
+    if not seen:
+        return FunnierError(f"{path}: the file is empty, or its first row has a stray quote")
+
+    def likeness(header: list[str], needed: Sequence[str]) -> int:
+        return len(set(needed) - set(_lacking(header, needed)) - {"id"})
+
     header, needed = max(
         itertools.product(seen, layouts.values()),
-        key=lambda pair: len(pair[1]) - len(_lacking(*pair)),
+        key=lambda pair: (likeness(*pair), "id" in map(_fold, pair[0])),
     )
-    lacking = _lacking(header, needed)
+    found = listing(map(_short, header), 12)
+    if likeness(header, needed):
+        lacking = ", ".join(_lacking(header, needed))
+        return FunnierError(f"{path}: missing column {lacking}; the header has {found}")
     expected = "; or ".join(", ".join(columns) for columns in layouts.values())
-    if len(lacking) == len(needed):
-        return f"found no header row; expected the columns {expected}"
-    return (
-        f"missing column {', '.join(lacking)}; the header has {listing(map(_short, header), 12)}; "
-        f"expected {expected}"
-    )
+    return UnknownFormat(f"{path}: expected a header with {expected}; found {found}")
 
 
 def _records(name: str, header: list[str], body: Rows) -> Rows:
     width = len(header)
     for number, raw in body:
-        cells = [cell.strip() for cell in raw]
+        cells = list(map(str.strip, raw))
         if not any(cells):
             continue
         if len(cells) != width:

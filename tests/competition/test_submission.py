@@ -1,0 +1,82 @@
+import zipfile
+
+import numpy as np
+import pytest
+
+from competition.data.humicroedit import read_edits, read_pairs
+from competition.errors import FunnierError
+from competition.submission import align, read_predictions, score, write_submission
+
+EDITS = "id,original,edit,meanGrade\n007,a <b/>,c,1\n7,a <b/>,d,2\n"
+PAIRS = "id,meanGrade1,meanGrade2,label\n1-2,2,1,1\n1-3,2,2,0\n2-3,1,1.5,2\n"
+
+
+def scored(folder, rows, gold):
+    (folder / "pred.csv").write_text("id,pred\n" + rows.replace(" ", "\n"))
+    (folder / "gold.csv").write_text(gold)
+    return score(folder / "pred.csv", folder / "gold.csv")
+
+
+def test_the_zip_is_official_and_reproducible(tmp_path):
+    write_submission(tmp_path / "a.zip", 1, ["7", "007"], [2, 0.5], ["007", "7"])
+    write_submission(tmp_path / "b.zip", 1, ["007", "7"], np.float32([0.5, 2]), ["007", "7"])
+    assert (tmp_path / "a.zip").read_bytes() == (tmp_path / "b.zip").read_bytes()
+    with zipfile.ZipFile(tmp_path / "a.zip") as archive:
+        [entry] = archive.infolist()
+        assert (entry.filename, entry.date_time[0]) == ("task-1-output.csv", 1980)
+        assert archive.read(entry) == b"id,pred\n007,0.500000\n7,2.000000\n"
+
+
+@pytest.mark.parametrize(
+    ("subtask", "ids", "predictions", "message"),
+    [
+        (1, "ab", [1, np.nan], r"not from 0 to 3, at ids: b \(nan\)"),
+        (1, "aab", [1, 1, 1], "repeated ids: a"),
+        (2, "a", [1], "missing ids: b"),
+        (2, "ab", [1, 1.5], r"b \(1.5\)"),
+        (2, "ab", [1, 0], "0 can never score: ids b"),
+    ],
+)
+def test_a_bad_submission_leaves_the_good_one(tmp_path, subtask, ids, predictions, message):
+    path = tmp_path / "task.zip"
+    write_submission(path, 2, "ab", [2, 1], "ab")
+    with pytest.raises(FunnierError, match=message):
+        write_submission(path, subtask, ids, predictions, "ab")
+    assert read_predictions(path).to_dict() == {"a": 2, "b": 1}
+
+
+def test_scores_ignore_row_order(tmp_path):
+    metrics = scored(tmp_path, "7,3 007,1", EDITS)
+    assert metrics == scored(tmp_path, "007,1 7,3", EDITS)
+    assert metrics["rmse"] == pytest.approx(0.5**0.5)
+    expected = {"n": 2, "accuracy": 0.5, "reward": 0.25}
+    assert scored(tmp_path, "2-3,1.0 1-2,1 1-3,2", PAIRS) == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "gold", "message"),
+    [
+        ("7,1 8,1", EDITS, "pred.csv: missing ids: 007; extra ids: 8"),
+        ("7,1 007,1 7,2", EDITS, "id is repeated: row 2 .*row 4"),
+        ("7,nan 007,1", EDITS, "not a finite number: row 2"),
+        ("7,-0.1 007,1", EDITS, r"7 \(-0.1\)"),
+        ("7,1 007,1", PAIRS, "no id matches"),
+        ("1-2,1 03-Jan,1 2-3,1", PAIRS, "into a date.*row 3"),
+        ("7,1", "id,original,edit\n7,a <b/>,c\n", "gold.csv: has no meanGrade"),
+        ("7,1 8,1", "id,meanGrade\n7,1\n8,\n", "no meanGrade in rows 3"),
+        ("7,1", "id,label\n7,0\n", "every pair is a tie"),
+    ],
+    ids=range(9),
+)
+def test_faults_are_named(tmp_path, rows, gold, message):
+    with pytest.raises(FunnierError, match=message):
+        scored(tmp_path, rows, gold)
+
+
+@pytest.mark.parametrize(
+    ("subtask", "read", "value"), [(1, read_edits, 0.93557), (2, read_pairs, 1)]
+)
+def test_the_organisers_baselines_fit_the_test_files(real_data, subtask, read, value):
+    folder = real_data / f"humicroedit/subtask-{subtask}"
+    pred = align(read_predictions(folder / "baseline.zip"), read(folder / "test.csv"), subtask)
+    np.testing.assert_allclose(pred, value, atol=1e-5)

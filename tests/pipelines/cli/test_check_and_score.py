@@ -1,0 +1,62 @@
+import json
+
+import pytest
+
+from competition.data.corpus import SAMPLE
+from competition.errors import FunnierError
+from pipelines.cli.check import check
+from pipelines.cli.score import score
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="file.csv"):
+        (tmp_path / name).write_text(content, encoding="utf-8")
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "original,edit,meanGrade\na <b/>,c,1\n<a/> b,d,2\n",
+            "headlines 1 labelled 2 grades mean 1.5",
+        ),
+        ("id,original1,edit1,original2,edit2\nMay-63,<a/>,b,<a/>,c\n", "rows 2 became dates"),
+        ("id,pred\n1,1\n2,2\n3,2\n", "predictions rows 3 values 1 × 1, 2 × 2"),
+        ("id,text\n1,Man bites dog\n", "plain headlines rows 1"),
+        ("funny,serious\nMan bites dog,Dog bites man\n", "(Unfun) rows 1"),
+    ],
+    ids=range(5),
+)
+def test_check_says_what_a_file_holds(saved, capsys, content, expected):
+    check(saved(content))
+    assert expected in " ".join(capsys.readouterr().out.split())
+
+
+def test_check_names_a_missing_column(saved):
+    with pytest.raises(FunnierError, match="missing column edit;"):
+        check(saved("id,original\n1,a <b/>\n"))
+
+
+def test_rows_are_clean_csv(saved, capsys):
+    check(saved("Edit;Original;Mean Grade;grades\nnull;=Café  <b/>;0,2;10\n"), rows=True)
+    assert capsys.readouterr().out == (
+        "id,original,edit,grades,meanGrade\n1,'=Café <b/>,null,00010,0.2\n"
+    )
+
+
+@pytest.mark.parametrize("subtask", "12")
+def test_clean_rows_read_back_the_same(saved, capsys, subtask):
+    check(SAMPLE / f"humicroedit/subtask-{subtask}/train.csv", rows=True)
+    first = capsys.readouterr().out
+    check(saved(first), rows=True)
+    assert capsys.readouterr().out == first
+
+
+def test_score_prints_json(saved, capsys):
+    score(saved("id,pred\n1,1.5\n"), saved("id,meanGrade\n1,1\n", "gold.csv"), as_json=True)
+    expected = dict.fromkeys(["rmse", "rmse@10", "rmse@20", "rmse@30", "rmse@40"], 0.5)
+    assert json.loads(capsys.readouterr().out) == {"n": 1, **expected}
