@@ -1,0 +1,186 @@
+"""The Unfun.me pairs of all files as one corpus, split so that nothing leaks."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from competition.data.corpus import SAMPLE
+from competition.data.humicroedit import headline_key
+from competition.data.sheets import reading
+from competition.data.unfun_files import DUMP_SUFFIXES, HUMOUR_TYPES, read_unfun
+from competition.data.unfun_text import normalise, verb_indices
+from competition.data.word_diff import jaccard_distance
+from competition.errors import FunnierError
+from competition.files import sha256
+
+__all__ = ["HUMOUR_TYPES", "SPLITS", "UnfunCorpus", "load_unfun", "normalise", "read_unfun"]
+
+SPLITS = ("train", "validation", "test")
+HELD_OUT_SHARE = 0.1
+HQ_RATING_BELOW = 0.5
+COLUMNS = ["id", "funny", "serious", "headline", "split", "hq", "types", "verbs", "given"]
+
+_SUFFIXES = (".csv", ".tsv", ".xlsx", *DUMP_SUFFIXES)
+# When two splits claim a text, the higher one keeps it.
+_RANK = {name: rank for rank, name in enumerate(("", *SPLITS))}
+
+
+@dataclass(frozen=True)
+class UnfunCorpus:
+    """`pairs` has the COLUMNS, sorted by id; docs/unfun-data.md describes them."""
+
+    pairs: pd.DataFrame
+    dropped: dict[str, int]
+    """Rows left out, by reason. With the pairs they add up to the rows read."""
+    hashes: dict[str, str]
+    notes: list[str]
+    is_sample: bool
+
+
+def load_unfun(path: Path | str, seed: int = 0) -> UnfunCorpus:
+    """Load a folder that holds unfun/, that folder itself, or one file of pairs."""
+    path = Path(path)
+    with reading(path):
+        files = _find_files(path)
+        hashes = {name: sha256(file) for name, file in files.items()}
+    frames = [read_unfun(file) for file in files.values()]
+    with_pairs = [frame for frame in frames if "serious" in frame]
+    if not with_pairs:
+        raise FunnierError(f"{path}: found no Unfun pairs; `funnier fetch` gets the official ones")
+
+    dropped: dict[str, int] = {}
+    notes: list[str] = []
+    rows = _clean(pd.concat(with_pairs, ignore_index=True), dropped)
+    pairs = _merge_repeats(rows)
+    dropped["repeated"] = len(rows) - len(pairs)
+    stated = set(rows.loc[rows["source"].isin(("table", "export")), "split"]) - {""}
+    pairs = _split(pairs, stated, seed, dropped, notes)
+    if lacking := [split for split in SPLITS if not (pairs["split"] == split).any()]:
+        raise FunnierError(
+            f"{path}: no pair is left for {' or '.join(lacking)}; {len(pairs):,} pairs are usable, "
+            "and each of train, validation and test needs headlines of its own"
+        )
+
+    if counts := [f"{count:,} {reason}" for reason, count in dropped.items() if count]:
+        notes.append(f"Unfun rows left out: {', '.join(counts)}")
+    if bare := (pairs["source"] == "types").sum():
+        notes.append(f"{bare:,} humour-type pairs are in no other file, and lack their punctuation")
+    pairs = pairs.assign(
+        hq=pairs["rating"] < HQ_RATING_BELOW,
+        verbs=_verbs(pairs, [frame for frame in frames if "chunks" in frame]),
+    )
+    is_sample = path.resolve().is_relative_to(SAMPLE.resolve())
+    pairs = pairs[COLUMNS].sort_values("id", ignore_index=True)
+    return UnfunCorpus(pairs, dropped, hashes, notes, is_sample)
+
+
+def _find_files(path: Path) -> dict[str, Path]:
+    if not path.is_dir():
+        return {path.name: path}
+    if (path / "unfun").is_dir() or (path / "humicroedit").is_dir():
+        path = path / "unfun"
+    return {
+        file.relative_to(path).as_posix(): file
+        for file in sorted([*path.glob("*"), *path.glob("[!.]*/*")])
+        if file.name.lower().endswith(_SUFFIXES) and not file.name.startswith((".", "~$"))
+    }
+
+
+def _drop(rows: pd.DataFrame, bad: pd.Series, reason: str, dropped: dict[str, int]) -> pd.DataFrame:
+    dropped[reason] = int(bad.sum())
+    return rows[~bad]
+
+
+def _clean(rows: pd.DataFrame, dropped: dict[str, int]) -> pd.DataFrame:
+    for side, key in (("funny", "headline"), ("serious", "edit")):
+        texts = {text: normalise(text) for text in rows[side].unique().tolist()}
+        keys = {text: headline_key(normal) for text, normal in texts.items()}
+        rows = rows.assign(**{side: rows[side].map(texts), key: rows[side].map(keys)})
+        # The humour-type file lost its accented letters along with its punctuation.
+        full = {_ascii(name): name for name in sorted(keys.values()) if not name.isascii()}
+        typed = rows["source"] == "types"
+        rows.loc[typed, key] = [full.get(name, name) for name in rows.loc[typed, key]]
+    rows = _drop(rows, (rows["headline"] == "") | (rows["edit"] == ""), "empty", dropped)
+    # Published scores count the given pairs that differ only in spacing or punctuation.
+    differs = (rows["given"] != "") & (rows["funny"] != rows["serious"])
+    rows = _drop(rows, (rows["headline"] == rows["edit"]) & ~differs, "unchanged", dropped)
+    # Some players typed junk. Users' own pairs and given splits need not be minimal, and stay.
+    played = rows[(rows["source"] != "table") & (rows["split"] == "")]
+    distances = map(jaccard_distance, played["funny"].tolist(), played["serious"].tolist())
+    unrelated = pd.Series([distance == 1 for distance in distances], played.index, dtype=bool)
+    return _drop(rows, unrelated.reindex(rows.index, fill_value=False), "unrelated", dropped)
+
+
+def _ascii(text: str) -> str:
+    return text.encode("ascii", errors="ignore").decode()
+
+
+def _merge_repeats(rows: pd.DataFrame) -> pd.DataFrame:
+    """One row a pair, with what all its copies know. Both texts come from the same copy."""
+    keys = (rows["headline"] + "\t" + rows["edit"]).tolist()
+    rows = rows.assign(
+        # The letter keeps a spreadsheet from reading an id as a number.
+        id=["u" + hashlib.sha256(key.encode()).hexdigest()[:12] for key in keys],
+        rank=rows["split"].map(_RANK),
+        unpunctuated=rows["source"] == "types",
+    )
+    pairs = rows.sort_values(["unpunctuated", "funny", "serious"]).drop_duplicates("id")
+    pairs = pairs.set_index("id")
+    pairs[["rank", "rating"]] = rows.groupby("id")[["rank", "rating"]].max()
+    given = rows[rows["given"] != ""].groupby("id")["given"].min()
+    typed = rows[rows["unpunctuated"]]
+    types: dict[str, set[str]] = {}
+    for key, names in zip(typed["id"], typed["types"], strict=True):
+        types.setdefault(key, set()).update(names)
+    ordered = {key: tuple(sorted(names, key=HUMOUR_TYPES.index)) for key, names in types.items()}
+    return pairs.assign(
+        given=given.reindex(pairs.index, fill_value=""),
+        types=[ordered.get(key, ()) for key in pairs.index.tolist()],
+    ).reset_index()
+
+
+def _split(
+    pairs: pd.DataFrame, stated: set[str], seed: int, dropped: dict[str, int], notes: list[str]
+) -> pd.DataFrame:
+    """Keep the splits that files give, and draw headlines for those that no user `stated`."""
+    highest = pairs.groupby("headline")["rank"].transform("max")
+    outranked = (pairs["rank"] > 0) & (pairs["rank"] < highest)
+    pairs = _drop(pairs.assign(rank=highest), outranked, "held-out headline", dropped)
+
+    headlines = pairs["headline"].tolist()
+    sizes = Counter(headlines)
+    ranks = dict(zip(headlines, pairs["rank"].tolist(), strict=True))
+    order = sorted(sizes, key=lambda key: hashlib.sha256(f"{seed} {key}".encode()).digest())
+    # Headlines that a user put in train are drawn last.
+    pool = (key for rank in (0, _RANK["train"]) for key in order if ranks[key] == rank)
+    for split in ("test", "validation"):
+        if split in stated:
+            continue
+        if stated:
+            notes.append(f"the split column names no {split} rows, so they were drawn by headline")
+        size = sum(sizes[key] for key in order if ranks[key] == _RANK[split])
+        while size < HELD_OUT_SHARE * len(pairs) and (key := next(pool, None)):
+            ranks[key] = _RANK[split]
+            size += sizes[key]
+    pairs = pairs.assign(rank=[ranks[key] or _RANK["train"] for key in headlines])
+
+    # Different headlines can be edited into the same text, or into one another.
+    texts = pairs.melt("rank", ["headline", "edit"], value_name="text", ignore_index=False)
+    claimed = texts.groupby("text")["rank"].transform("max").groupby(level=0).max()
+    pairs = _drop(pairs, pairs["rank"] < claimed.reindex(pairs.index), "held-out text", dropped)
+    return pairs.assign(split=pairs["rank"].map(dict(enumerate(_RANK))))
+
+
+def _verbs(pairs: pd.DataFrame, tag_files: list[pd.DataFrame]) -> pd.Series:
+    chunks = {
+        headline_key(title): tags
+        for file in tag_files
+        for title, tags in zip(file["funny"].tolist(), file["chunks"].tolist(), strict=True)
+    }
+    texts = pairs["funny"].tolist()
+    keys = dict(zip(texts, pairs["headline"].tolist(), strict=True))
+    verbs = {text: verb_indices(text, chunks[key]) for text, key in keys.items() if key in chunks}
+    return pd.Series([verbs.get(text) for text in texts], pairs.index, dtype=object)
