@@ -41,7 +41,8 @@ def load_corpus(path: Path | str) -> Corpus:
     """
     path = Path(path)
     frames: dict[str, dict[str, pd.DataFrame]] = {"edits": {}, "pairs": {}}
-    hashes, notes, training = {}, [], []
+    notes: list[str] = []
+    hashes, training = {}, []
     with reading(path):
         for name, (file, layouts, split) in _find_files(path).items():
             table = read_table(file, layouts)
@@ -101,8 +102,8 @@ def _find_files(path: Path) -> dict[str, tuple[Source, dict, str]]:
     candidates: list[Source]
     if path.is_dir():
         depths = ("*task-[12]/*", "*/*task-[12]/*", "*/*/*task-[12]/*")
-        candidates = next((found for depth in depths if (found := list(path.glob(depth)))), [])
-        candidates = candidates or list(path.iterdir())
+        shallowest = next((depth for depth in depths if any(path.glob(depth))), "*")
+        candidates = list(path.glob(shallowest))
     elif is_zip(path) and len(files := members(path)) > 1 and not is_workbook(files):
         candidates = list(files)
     else:

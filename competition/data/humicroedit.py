@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -102,7 +103,7 @@ def refuse_long(table: Table, column: str) -> None:
     table.refuse(too_long, column, f"is longer than {MAX_HEADLINE_CHARS:,} characters, the limit")
 
 
-def _parse_side(table: Table, suffix: str) -> dict[str, list[str] | np.ndarray]:
+def _parse_side(table: Table, suffix: str) -> dict[str, Any]:
     original, edit = f"original{suffix}", f"edit{suffix}"
     refuse_long(table, original)
     refuse_long(table, edit)

@@ -26,7 +26,11 @@ def parse_ids(table: Table) -> list[str]:
     if repeated.any():
         # Two ids can become one date; that is refused only where ids matter.
         table.refuse(repeated & ~are_dates(ids), "id", "is repeated")
-    return ids.tolist()
+    names = ids.tolist()
+    if all(re.fullmatch(r"\d+\.0", name) for name in names):
+        # A column of whole numbers that went through floats.
+        return [name.removesuffix(".0") for name in names]
+    return names
 
 
 def are_dates(ids: pd.Series) -> np.ndarray:

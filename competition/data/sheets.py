@@ -102,7 +102,7 @@ def _encoding(path: Source) -> str:
         sample = sample[: next(ends, 0)]
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
     match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in str(match):
+    if match is None or "\0" in str(match).partition("\n")[0]:
         raise UnknownFormat(f"{path}: not a table; save it as CSV (UTF-8) or .xlsx")
     return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
 

@@ -189,7 +189,8 @@ def _records(name: str, header: list[str], body: Rows) -> Rows:
 
 
 def _fold(column: str) -> str:
-    return re.sub(r"[\s_\-\ufeff]", "", column).lower()
+    # A byte-order mark, even a garbled one, must not hide the first column.
+    return re.sub(r"[\s_\-\ufeff]|ï»¿", "", column).lower()
 
 
 def _short(text: str) -> str:

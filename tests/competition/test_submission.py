@@ -53,6 +53,10 @@ def test_scores_ignore_row_order(tmp_path):
     assert scored(tmp_path, "2-3,1.0 1-2,1 1-3,2", PAIRS) == expected
 
 
+def test_ids_that_went_through_floats_still_join(tmp_path):
+    assert scored(tmp_path, "7.0,1 8.0,2", "id,meanGrade\n8,2\n7,1\n")["rmse"] == 0
+
+
 @pytest.mark.parametrize(
     ("rows", "gold", "message"),
     [
