@@ -58,3 +58,9 @@ def sha256(path: Path) -> str:
 
 def _spare(path: Path) -> Path:
     return path.with_name(f".{path.name}.{os.getpid()}-{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    """The hash of every file below `folder`, by its relative path."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): sha256(path) for path in files}

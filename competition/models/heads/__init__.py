@@ -1,1 +1,29 @@
-"""Heads."""
+"""Heads. Each is a file that defines `Head`, here or in the folder that $FUNNIER_HEADS names."""
+
+import importlib
+import os
+import pkgutil
+from pathlib import Path
+from typing import Any
+
+from competition.files import sha256
+
+_BUILT_IN = list(__path__)
+# Known here, so that a recipe can be checked without importing torch. Other heads pass any check.
+_TASK = {"score": "edits", "grades": "edits", "pair": "pairs", "ei": "pairs", "ei_fast": "pairs"}
+
+
+def names(task: str | None = None) -> list[str]:
+    __path__[:] = [*_BUILT_IN, *filter(None, [os.environ.get("FUNNIER_HEADS")])]
+    found = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    return [name for name in found if task is None or _TASK.get(name, task) == task]
+
+
+def head_class(name: str) -> Any:
+    return importlib.import_module(f"{__name__}.{name}").Head
+
+
+def source_hash(name: str) -> str:
+    """Changes when a user edits a head of their own. Empty for the built-in ones."""
+    own = [Path(folder, f"{name}.py") for folder in __path__[len(_BUILT_IN) :]]
+    return "".join(sha256(path) for path in own if path.is_file())

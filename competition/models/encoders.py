@@ -1,0 +1,191 @@
+"""Encoders: rows of tokens in, one vector for each token out."""
+
+import re
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+import transformers
+from tokenizers import Tokenizer, processors
+from torch import Tensor, nn
+
+from competition.models.packing import Batch, Layout
+from competition.models.sources import ModelUnavailableError, locate
+
+# The families tested to score a packed text as they score it alone, each with the first and the
+# last module of its top feed-forward block.
+_BERT_BLOCK = ("encoder.layer.{}.intermediate.dense", "encoder.layer.{}.output.dense")
+PACKING_FAMILIES = {
+    "bert": _BERT_BLOCK,
+    "roberta": _BERT_BLOCK,
+    "xlm-roberta": _BERT_BLOCK,
+    "distilbert": ("transformer.layer.{}.ffn.lin1", "transformer.layer.{}.ffn.lin2"),
+    "modernbert": ("layers.{}.mlp.Wi", "layers.{}.mlp.Wo"),
+    "gpt2": ("h.{}.mlp.c_fc", "h.{}.mlp.c_proj"),
+}
+_POSITIONS_AFTER_PADDING = {"roberta", "xlm-roberta"}
+_LAYER_NUMBER = re.compile(r"(?:^|\.)(?:layers?|h|blocks?)\.(\d+)\.")
+_DROPOUT_KEY = re.compile(r"dropout(_prob|_rate)?$|pdrop$")
+
+
+class Encoder(nn.Module):
+    """What the trainer asks of any encoder. `forward` maps a batch to [row, column, width]."""
+
+    tokenizer: Tokenizer
+    width: int
+    pad_id: int = 0
+    layout: Layout = "right-padded"
+    causal: bool = False
+    summary_is_last: bool = False
+    graph_safe: bool = False  # whether a pass never waits for the device
+
+    def word_embeddings(self) -> nn.Embedding:
+        raise NotImplementedError
+
+    def depths(self) -> dict[str, int]:
+        """Each parameter's height: 0 for embeddings, then 1 for the lowest layer, and so on."""
+        return {name: 0 for name, _ in self.named_parameters()}
+
+    def only_for(self, cells: Tensor) -> AbstractContextManager:
+        """While this holds, the output needs to be right at these flattened cells only."""
+        return nullcontext()
+
+
+class TransformerEncoder(Encoder):
+    """A stock transformers model."""
+
+    def __init__(self, model: Any, hub_tokenizer: Any) -> None:
+        super().__init__()
+        self.model, self.hub_tokenizer = model, hub_tokenizer
+        config = model.config
+        self.width = config.hidden_size
+        self.pad_id = hub_tokenizer.pad_token_id or 0
+        self.mask_id: int | None = hub_tokenizer.mask_token_id
+        self.causal = any(getattr(module, "is_causal", False) for module in model.modules())
+        self.tokenizer = _plain_tokenizer(hub_tokenizer, self.causal)
+        self.summary_is_last = self.causal or config.model_type == "xlnet"
+        self.graph_safe = config.model_type in PACKING_FAMILIES
+        self.layout = "packed" if self.graph_safe else "right-padded"
+        if config.model_type == "xlnet":
+            self.layout = "left-padded"
+        self._has_types = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
+
+    @classmethod
+    def load(
+        cls, name: str, *, pretrained: bool = True, dropout: float = 0.0, eager: bool = False
+    ) -> Self:
+        """`eager` picks the attention implementation that can return its weights."""
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        source, revision = locate(name)
+        where = {"revision": revision, "trust_remote_code": False}
+        how = {"dtype": torch.float32} | ({"attn_implementation": "eager"} if eager else {})
+        try:
+            config = transformers.AutoConfig.from_pretrained(source, **where)
+            config.update({key: dropout for key in config.to_dict() if _DROPOUT_KEY.search(key)})
+            config.use_cache = False
+            tokenizer = transformers.AutoTokenizer.from_pretrained(source, **where)
+            if len(tokenizer) <= len(tokenizer.all_special_ids):
+                raise OSError("its tokenizer files are missing")
+            if pretrained:
+                model = _pretrained_model(source, config=config, **where, **how)
+            else:
+                model = transformers.AutoModel.from_config(config, trust_remote_code=False, **how)
+            if getattr(model, "pooler", None) is not None:
+                model.pooler = None
+            return cls(model, tokenizer)
+        except Exception as error:  # transformers raises many unrelated types
+            raise ModelUnavailableError(name, error) from error
+
+    def save(self, folder: Path) -> None:
+        self.model.save_pretrained(folder)
+        self.hub_tokenizer.save_pretrained(folder)
+
+    def forward(self, batch: Batch[Tensor]) -> Tensor:
+        return self.model(**self.inputs(batch)).last_hidden_state
+
+    def inputs(self, batch: Batch[Tensor]) -> dict[str, Any]:
+        """The keyword arguments of the transformers model."""
+        inputs: dict[str, Any] = {"input_ids": batch.ids}
+        if self._has_types:
+            inputs["token_type_ids"] = batch.types
+        if self.layout != "packed":
+            return inputs | {"attention_mask": (batch.segments > 0).long()}
+
+        config = self.model.config
+        # Padding is a segment like any other, so no row of the mask is empty.
+        allowed = (batch.segments[:, :, None] == batch.segments[:, None, :])[:, None]
+        mask: Any = _additive(allowed.tril() if self.causal else allowed)
+        if config.model_type == "modernbert":
+            near = allowed.tril(config.sliding_window).triu(-config.sliding_window)
+            mask = {"full_attention": mask, "sliding_attention": _additive(near)}
+        first = config.pad_token_id + 1 if config.model_type in _POSITIONS_AFTER_PADDING else 0
+        return inputs | {"attention_mask": mask, "position_ids": batch.positions + first}
+
+    def only_for(self, cells: Tensor) -> AbstractContextManager:
+        """The top feed-forward block treats each token alone, so it can skip the unread ones."""
+        config, hooks, shape = self.model.config, ExitStack(), []
+        if self.layout != "packed":
+            return hooks
+
+        def select(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+            shape[:] = inputs[0].shape[:2]
+            return inputs[0].flatten(0, 1)[cells]
+
+        def put_back(_: nn.Module, __: Any, output: Tensor) -> Tensor:
+            blank = output.new_zeros(shape[0] * shape[1], output.shape[1])
+            return blank.index_copy(0, cells, output).view(*shape, -1)
+
+        first, last = (
+            self.model.get_submodule(name.format(config.num_hidden_layers - 1))
+            for name in PACKING_FAMILIES[config.model_type]
+        )
+        hooks.enter_context(first.register_forward_pre_hook(select))
+        hooks.enter_context(last.register_forward_hook(put_back))
+        return hooks
+
+    def word_embeddings(self) -> nn.Embedding:
+        return self.model.get_input_embeddings()
+
+    def depths(self) -> dict[str, int]:
+        depths = {}
+        for name, _ in self.named_parameters():
+            if number := _LAYER_NUMBER.search(name):
+                depths[name] = int(number[1]) + 1
+            else:
+                below = re.search(r"emb|wte|wpe", name)
+                depths[name] = 0 if below else self.model.config.num_hidden_layers
+        return depths
+
+
+def _pretrained_model(source: str, **options: Any) -> Any:
+    model, report = transformers.AutoModel.from_pretrained(
+        source, output_loading_info=True, weights_only=True, **options
+    )
+    # transformers fills missing weights with random ones, and only logs it.
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise OSError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")
+    return model
+
+
+def _plain_tokenizer(hub_tokenizer: Any, causal: bool) -> Tokenizer:
+    tokenizer = Tokenizer.from_str(hub_tokenizer.backend_tokenizer.to_str())
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True  # "[SEP]" in a headline is text
+    if causal:
+        # A start token gives the first word a context, and an end token has read everything.
+        end = hub_tokenizer.eos_token_id
+        start = end if hub_tokenizer.bos_token_id is None else hub_tokenizer.bos_token_id
+        tokenizer.post_processor = processors.TemplateProcessing(
+            single="START $A END",
+            pair="START $A END $B END",
+            special_tokens=[("START", start), ("END", end)],
+        )
+    return tokenizer
+
+
+def _additive(allowed: Tensor) -> Tensor:
+    # The lowest fp32 number would round to -inf in bf16.
+    return torch.where(allowed, 0.0, -1e30)

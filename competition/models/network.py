@@ -1,0 +1,94 @@
+"""An encoder with a head: the unit that trains, predicts and is saved."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load_model, save_model
+from torch import Tensor, nn
+
+from competition.errors import FunnierError
+from competition.files import read_json, write_json
+from competition.models.encoders import Encoder, TransformerEncoder
+from competition.models.examples import Text
+from competition.models.hardware import autocast, best_device
+from competition.models.head import BaseHead, Encoded
+from competition.models.heads import head_class
+from competition.models.packing import Batch, Shape, collate
+from competition.models.settings import ModelSettings
+from competition.models.tokens import PADDING, Tokens, tokenise
+
+
+class Network(nn.Module):
+    def __init__(
+        self, encoder: Encoder, settings: ModelSettings, head: BaseHead | None = None
+    ) -> None:
+        super().__init__()
+        self.encoder, self.settings = encoder, settings
+        self.head: BaseHead = head or head_class(settings.head)(encoder.width, settings)
+        self.device = best_device()
+        self.to(self.device).eval()
+
+    @classmethod
+    def create(cls, settings: ModelSettings, seed: int = 0) -> Self:
+        torch.manual_seed(seed)
+        encoder = TransformerEncoder.load(
+            settings.encoder, pretrained=settings.pretrained, dropout=settings.dropout
+        )
+        return cls(encoder, settings)
+
+    @classmethod
+    def load(cls, folder: Path, *, eager: bool = False) -> Self:
+        try:
+            settings = ModelSettings(**read_json(folder / "settings.json"))
+            network = cls(TransformerEncoder.load(str(folder), eager=eager), settings)
+            load_model(network.head, folder / "head.safetensors")
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+            raise FunnierError(f"Cannot load the saved model in {folder}: {cause}") from error
+        return network
+
+    def save(self, folder: Path) -> None:
+        """The folder is also a plain transformers checkpoint of the encoder."""
+        assert isinstance(self.encoder, TransformerEncoder)
+        self.encoder.save(folder)
+        save_model(self.head, str(folder / "head.safetensors"))
+        write_json(folder / "settings.json", self.settings.for_model().model_dump())
+
+    def tokenise(self, texts: Sequence[Text]) -> Tokens:
+        return tokenise(self.encoder.tokenizer, texts, self.settings.max_length)
+
+    def batch(self, tokens: Tokens, texts: np.ndarray, shape: Shape | None = None) -> Batch[Tensor]:
+        arrays = collate(tokens, texts, self.encoder.layout, self.encoder.pad_id, shape)
+        return Batch(*map(self.to_device, arrays))
+
+    def to_device(self, array: np.ndarray) -> Tensor:
+        tensor = torch.from_numpy(array)
+        if self.device.type == "cuda":
+            # From pinned memory the host does not wait, and prepares the next step meanwhile.
+            return tensor.pin_memory().to(self.device, non_blocking=True)
+        return tensor.to(self.device)
+
+    def forward(self, batch: Batch[Tensor]) -> Tensor:
+        ids = batch.ids.flatten()[batch.cells]
+        traits = self.encoder.causal, self.encoder.summary_is_last
+        encoded = Encoded(torch.empty(0), batch.roles, batch.focus, ids, *traits)
+        with autocast(self.device, self.settings.precision), self._skipping_unread(batch, encoded):
+            rows = self.encoder(batch)
+        # Heads stay in fp32: bf16 would round a score to steps of 1/128.
+        hidden = nn.functional.embedding(batch.cells, rows.flatten(0, 1)).float()
+        return self.head(replace(encoded, hidden=hidden))
+
+    def _skipping_unread(self, batch: Batch[Tensor], encoded: Encoded) -> AbstractContextManager:
+        pooling = self.head.reads()
+        # A GPU would lose more than it gains: the selection's size changes from step to step.
+        if pooling is None or self.device.type != "cpu":
+            return nullcontext()
+        read = (encoded.shares(pooling) > 0) & (batch.roles != PADDING)
+        return self.encoder.only_for(batch.cells[read])

@@ -1,0 +1,51 @@
+"""What one model is, and how it trains."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from competition.models import heads
+from competition.settings import Settings
+
+Precision = Literal["auto", "fp32", "bf16"]
+
+
+class ModelSettings(Settings):
+    encoder: str = Field(description="Hugging Face name (`name@revision` pins it) or a folder.")
+    pretrained: bool = Field(True, description="False keeps the architecture, with random weights.")
+    head: str = Field("score", description="The head, by its file name.")
+    pooling: Literal["span", "first", "mean"] = Field(
+        "span", description="What a scoring head reads: the edit, the summary token, or all words."
+    )
+    pool_size: int = Field(0, ge=0, description="Width of a pair head's hidden layer; 0 for none.")
+    max_length: int = Field(96, ge=8, le=512, description="Most tokens in one text.")
+    epochs: int = Field(1, ge=1, description="Passes over the training rows.")
+    batch_size: int = Field(32, ge=1, description="Examples per optimiser step.")
+    lr: float = Field(5e-5, gt=0, description="Peak learning rate of the head and the top layer.")
+    layer_decay: float = Field(1.0, gt=0, le=1, description="Factor on `lr` for each layer down.")
+    warmup: float = Field(0.1, ge=0, lt=1, description="Share of steps before the linear decay.")
+    weight_decay: float = Field(0.01, ge=0, description="AdamW decay, on matrices only.")
+    clip: float = Field(1.0, gt=0, description="Largest gradient norm.")
+    dropout: float = Field(0.0, ge=0, lt=1, description="Every dropout rate in the encoder.")
+    train_embeddings: bool = Field(False, description="Whether the word embeddings train.")
+    frozen_layers: int = Field(0, ge=0, description="Lowest layers that do not train.")
+    averaging: float = Field(
+        0.0, ge=0, le=1, description="Share of the last steps whose weights are averaged."
+    )
+    precision: Precision = Field("auto", description="`auto` is bf16 where the hardware has it.")
+
+    @field_validator("head")
+    @classmethod
+    def _head_exists(cls, name: str) -> str:
+        if name not in heads.names():
+            raise ValueError(f"no head is named {name!r}; choose from {', '.join(heads.names())}")
+        return name
+
+    def require_head(self, task: str) -> None:
+        if self.head not in heads.names(task):
+            choices = ", ".join(heads.names(task))
+            raise ValueError(f"the head {self.head!r} is not for {task}; choose from {choices}")
+
+    def for_model(self) -> "ModelSettings":
+        """Without the fields that a subclass adds."""
+        return ModelSettings(**self.model_dump(include=set(ModelSettings.model_fields)))

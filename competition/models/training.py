@@ -1,0 +1,176 @@
+"""The one training loop."""
+
+import gc
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from competition.errors import DivergedError, FunnierError
+from competition.models import checkpoints
+from competition.models.cuda_graph import GraphedStep
+from competition.models.examples import Examples
+from competition.models.hardware import reproducible
+from competition.models.network import Network
+from competition.models.optimiser import Optimiser
+from competition.models.packing import Batch, common_shape, plan_epoch, texts_of
+from competition.models.prediction import Progress
+
+# Reading a loss makes the host wait for the device, so it is read only this often.
+_STEPS_PER_READING = 10
+# Saving sooner than this would cost more than training the lost epochs again.
+CHECKPOINT_SECONDS = 60.0
+_MOST_PIECES = 32
+
+
+@dataclass
+class Trained:
+    network: Network
+    curve: list[tuple[int, float]] = field(default_factory=list)  # step, mean training loss
+    pieces: int = 1  # how many passes made one step
+    resumed_after_epoch: int = 0
+
+
+def train(
+    create: Callable[[], Network],
+    examples: Examples,
+    seed: int = 0,
+    *,
+    checkpoint_folder: Path | None = None,
+    progress: Progress | None = None,
+) -> Trained:
+    """Train the network that `create` makes.
+
+    When the GPU runs out of memory, training starts again with each step cut into twice as many
+    pieces, whose gradients add up to the same step.
+    """
+    if not len(examples):
+        raise FunnierError("There are no labelled rows to train on.")
+    examples, pieces = examples.in_content_order(), 1
+    while True:
+        try:
+            return _Run(create(), examples, seed, pieces).finish(checkpoint_folder, progress)
+        except torch.OutOfMemoryError:
+            pieces *= 2
+            if pieces > _MOST_PIECES:
+                raise FunnierError(
+                    "Out of GPU memory, even with the smallest steps. Raise `frozen_layers`, "
+                    "lower `max_length`, or choose a smaller `encoder`."
+                ) from None
+        gc.collect()
+        torch.cuda.empty_cache()
+
+
+class _Run:
+    def __init__(self, network: Network, examples: Examples, seed: int, pieces: int) -> None:
+        self.network, self.examples, self.seed = network, examples, seed
+        self.result = Trained(network, pieces=pieces)
+        settings, layout = network.settings, network.encoder.layout
+        self.tokens = network.tokenise(examples.texts)
+        lengths = self.tokens.lengths.reshape(-1, examples.arity).sum(1)
+        rng = np.random.default_rng(seed)
+        self.epochs = [
+            plan_epoch(lengths, settings.batch_size, layout, rng) for _ in range(settings.epochs)
+        ]
+        self.total_steps = sum(map(len, self.epochs))
+        network.head.start(network.to_device(examples.targets))
+        self.optimiser = Optimiser(network, self.total_steps)
+        self.average: dict[str, Tensor] = {}
+        self.shape = None
+        if pieces == 1 and replays_graphs(network):
+            steps = [texts_of(step, examples.arity) for epoch in self.epochs for step in epoch]
+            self.shape = common_shape([self.tokens.lengths[texts] for texts in steps], layout)
+
+    def finish(self, checkpoint_folder: Path | None, progress: Progress | None) -> Trained:
+        if checkpoint_folder and (state := checkpoints.load(checkpoint_folder)):
+            self._restore(state)
+            del state
+        whole_step = GraphedStep(self._whole_step) if self.shape else self._whole_step
+        last_saved = time.monotonic()
+        self.network.train()
+        with reproducible(self.network.device):
+            for epoch in range(self.result.resumed_after_epoch, len(self.epochs)):
+                self._epoch(epoch, whole_step, progress)
+                is_due = time.monotonic() - last_saved >= CHECKPOINT_SECONDS
+                if checkpoint_folder and is_due and epoch + 1 < len(self.epochs):
+                    checkpoints.save(checkpoint_folder, self._state(epoch + 1))
+                    last_saved = time.monotonic()
+        for name, mean in self.average.items():
+            self.optimiser.parameters[name].data.copy_(mean)
+        self.network.eval()
+        return self.result
+
+    def _epoch(
+        self, epoch: int, whole_step: Callable[..., Tensor], progress: Progress | None
+    ) -> None:
+        # Seeded by epoch, so that a resumed run draws the same dropout masks.
+        torch.manual_seed(self.seed * 10_007 + epoch)
+        steps, losses = self.epochs[epoch], []
+        first = epoch * len(steps)
+        for step, chosen in enumerate(steps, first):
+            self.optimiser.schedule(step)
+            *early, last = np.array_split(chosen, min(self.result.pieces, len(chosen)))
+            loss = sum(self._backward(*self._inputs(piece, len(chosen))) for piece in early)
+            losses.append(loss + whole_step(*self._inputs(last, len(chosen))))
+            self._update_average(step)
+            if len(losses) == _STEPS_PER_READING or step + 1 == first + len(steps):
+                self._record(step + 1, float(torch.stack(losses).mean()))
+                losses = []
+            if progress:
+                progress(step + 1, self.total_steps)
+
+    def _inputs(self, chosen: np.ndarray, step_size: int) -> tuple[Tensor, ...]:
+        arity = self.examples.arity
+        spare = self.shape.texts // arity - len(chosen) if self.shape else 0
+        targets = np.pad(self.examples.targets[chosen], ((0, spare), (0, 0)))
+        weights = np.pad(self.examples.weights[chosen] / step_size, (0, spare))
+        batch = self.network.batch(self.tokens, texts_of(chosen, arity), self.shape)
+        return self.network.to_device(targets), self.network.to_device(weights), *batch
+
+    def _backward(self, targets: Tensor, weights: Tensor, *batch: Tensor) -> Tensor:
+        loss = (self.network.head.loss(self.network(Batch(*batch)), targets) * weights).sum()
+        loss.backward()
+        return loss.detach()
+
+    def _whole_step(self, *inputs: Tensor) -> Tensor:
+        loss = self._backward(*inputs)
+        self.optimiser.update()
+        return loss
+
+    def _record(self, step: int, loss: float) -> None:
+        if not np.isfinite(loss):
+            raise DivergedError(f"The loss is {loss} at step {step}. Try a lower `lr`.")
+        self.result.curve.append((step, loss))
+
+    def _update_average(self, step: int) -> None:
+        count = step + 1 - round(self.total_steps * (1 - self.network.settings.averaging))
+        weights = self.optimiser.parameters
+        if count == 1:
+            self.average = {name: weight.data.clone() for name, weight in weights.items()}
+        elif count > 1:
+            latest = [weights[name].data for name in self.average]
+            torch._foreach_lerp_(list(self.average.values()), latest, 1 / count)
+
+    def _state(self, epochs_done: int) -> dict[str, Tensor]:
+        return {
+            "epochs": torch.tensor(epochs_done),
+            "curve": torch.tensor(self.result.curve, dtype=torch.float64),
+            **{f"average/{name}": mean for name, mean in self.average.items()},
+            **self.optimiser.state(),
+        }
+
+    def _restore(self, state: dict[str, Tensor]) -> None:
+        self.result.resumed_after_epoch = int(state.pop("epochs"))
+        self.result.curve = [(int(step), loss) for step, loss in state.pop("curve").tolist()]
+        for key in [key for key in state if key.startswith("average/")]:
+            name = key.removeprefix("average/")
+            self.average[name] = state.pop(key).to(self.network.device, copy=True)
+        self.optimiser.restore(state)
+
+
+def replays_graphs(network: Network) -> bool:
+    return network.device.type == "cuda" and network.encoder.graph_safe

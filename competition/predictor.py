@@ -1,0 +1,1 @@
+MODEL_FORMAT = 1
