@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pipelines.cli import options
+
+
+def run(
+    words: Annotated[
+        list[str] | None,
+        Argument(metavar="RECIPE... [key=value ...]", help="Shipped names or YAML files."),
+    ] = None,
+    data: options.DataPath = None,
+    download: options.Download = False,
+    out: options.Out = None,
+    store: options.Store = None,
+    dry_run: options.DryRun = False,
+    gpus: options.Gpus = None,
+    scheduler: options.Scheduler = None,
+    submissions: Annotated[
+        Path | None, Option(help="Also put the zips and manifest in NAME/ of this folder.")
+    ] = None,
+) -> None:
+    """Train and score recipes: demo, quick, paper, paper-short, best, unfun, or your own."""
+    from pipelines import run as runner
+    from pipelines.config import load_recipe, parse_overrides
+    from pipelines.console import say
+    from pipelines.executors import open_executor
+    from pipelines.plan import Data, Plan
+    from pipelines.store import JobStore
+
+    names, settings = options.names_and_overrides(words or [])
+    overrides = parse_overrides(settings)
+    recipes = [load_recipe(name, overrides) for name in names or ["demo"]]
+    source = Data(options.data_path(data, download))
+    runs = []
+    for recipe in recipes:
+        folder = out if out and len(recipes) == 1 else (out or Path("runs")) / recipe.name
+        runs.append((Plan(recipe, source), folder, JobStore(store or folder / "jobs")))
+    for plan, folder, jobs in runs:
+        if dry_run:
+            runner.list_jobs(plan, jobs)
+        else:
+            runner.prepare(plan, folder, jobs)
+    for plan, folder, jobs in [] if dry_run else runs:
+        with open_executor(jobs, gpus, scheduler) as executor:
+            runner.run(plan, folder, executor, overrides)
+        if plan.is_sample:
+            say("That was the embedded sample. For the real data: ./run_all.sh quick --download")
+            say("(or, from an installed package: funnier run quick --download)")
+        elif submissions:
+            runner.copy_submission(folder, submissions / plan.recipe.name)
