@@ -103,7 +103,7 @@ def _inherited(path: Path, children: list[Path]) -> dict[str, Any]:
 
 
 def _override(tree: dict[str, Any], key: Any, value: Any) -> None:
-    """Set a dotted key. `*` stands for every entry, and a model's setting alone for every member."""
+    """Set a dotted key. `*` means every entry, and a model setting alone means every member."""
     parts = str(key).split(".")
     if key in ModelSettings.model_fields:
         parts = ["*", "members", "*", key]

@@ -1,14 +1,12 @@
 """The `funnier` command. Each command imports what it needs only when it runs."""
 
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
 from competition.errors import FunnierError
-from pipelines.cli.check import check
-from pipelines.cli.fetch import fetch
-from pipelines.cli.run import run
-from pipelines.cli.score import score
 
 app = typer.Typer(
     help="Train, compare and explain models of humour in news headlines.",
@@ -17,13 +15,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    run,
-    fetch,
-    check,
-    score,
-):
-    app.command()(command)
+_COMMANDS = "run fetch check score compare predict rate explain tune ablate report breakdown bench"
+for name in _COMMANDS.split():
+    if find_spec(f"{__name__}.{name}"):
+        app.command()(getattr(import_module(f"{__name__}.{name}"), name))
 
 
 def main() -> None:

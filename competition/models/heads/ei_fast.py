@@ -1,8 +1,11 @@
 """The enhancement-inference head that converges fast.
 
-Attention is scaled by the root of the width. The classifier is an odd function of the difference
-between the pooled sides, so swapping them flips its answer. It never predicts a tie.
+Attention is scaled by the root of the width, and each side also brings the mean state of its edit.
+The classifier is an odd function of the difference between the sides, so swapping them flips its
+answer. It never predicts a tie.
 """
+
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -10,6 +13,7 @@ from torch import Tensor
 from competition.models.head import Encoded, PairHead
 from competition.models.heads.ei import pooled_sides
 from competition.models.settings import ModelSettings
+from competition.models.tokens import FIRST, SECOND
 
 _NEVER = -30.0
 
@@ -18,11 +22,15 @@ class Head(PairHead):
     def __init__(self, width: int, settings: ModelSettings) -> None:
         super().__init__(width, settings)
         self.scale = width**-0.5
-        self.classify = self.classifier(4 * width, classes=1, bias=False)
+        self.classify = self.classifier(5 * width, classes=1, bias=False)
 
     def forward(self, encoded: Encoded) -> Tensor:
         first, second = pooled_sides(encoded, self.scale)
-        lead = self.classify(first - second) / 2
+        edit_a, edit_b = (
+            replace(encoded, focus=encoded.focus & (encoded.roles == role)).pool("span")
+            for role in (FIRST, SECOND)
+        )
+        lead = self.classify(torch.cat([first - second, edit_a - edit_b], dim=1)) / 2
         return torch.cat([torch.full_like(lead, _NEVER), lead, -lead], dim=1)
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
