@@ -38,6 +38,8 @@ class PairClassifiers:
             for run in runs:
                 job = self._add(family, run, run.name)
                 if run.fold is not None and settings.pseudo_rounds and "test" in splits.frames:
+                    if not settings.fuse_teachers:
+                        del self.models[f"{family}/{run.name}"]
                     # Each teacher is this fold's own model, so it never saw the fold.
                     for number in range(1, settings.pseudo_rounds):
                         job = self._job(family, run, f"{run.name} + pseudo round {number}", job)

@@ -76,5 +76,6 @@ class PairStageSettings(_CrossValidated):
     )
     pseudo_rounds: int = Field(0, ge=0, description="Rounds of pseudo-labels in each fold.")
     pseudo_weight: float = Field(1.0, gt=0, description="Factor on the weak loss.")
+    fuse_teachers: bool = Field(True, description="A teacher joins the fusion beside its student.")
     fusion: FusionSettings = Field(FusionSettings(), description="Who joins, and how strongly.")
     consistency: bool = Field(True, description="Settle cycles and zeros by the members' votes.")
