@@ -1,8 +1,10 @@
 """A folder that is shared with the user: we replace only what we wrote, and only on success."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from filelock import FileLock
 
@@ -45,7 +47,7 @@ class Outputs:
         """Yield an empty folder. If the block succeeds, its files replace our earlier ones."""
         self._private.mkdir(parents=True, exist_ok=True)
         with self._lock():
-            staged = self._private / "staged"
+            staged = self._ledger.with_suffix(".staged")
             remove(staged)
             staged.mkdir()
             try:
@@ -96,4 +98,21 @@ class Outputs:
             return {"key": None, "files": {}}
 
     def _lock(self) -> FileLock:
-        return FileLock(self._private / "lock")
+        return FileLock(self._ledger.with_suffix(".lock"))
+
+
+@contextmanager
+def text_output(path: Path | None) -> Iterator[TextIO]:
+    """A file that appears only once it is whole, or else the standard output."""
+    if path is None:
+        yield sys.stdout
+        return
+    if path.is_dir():
+        raise FunnierError(f"{path} is a folder; give --out the name of a file.")
+    outputs = Outputs(path.parent, f"file-{path.name}")
+    outputs.check([path.name])
+    with (
+        outputs.publishing() as folder,
+        (folder / path.name).open("w", encoding="utf-8", newline="") as stream,
+    ):
+        yield stream

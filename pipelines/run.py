@@ -10,7 +10,7 @@ import pandas as pd
 
 from competition.errors import FunnierError
 from competition.files import read_json, replacing, write_json
-from competition.predictor import MODEL_FORMAT
+from competition.predictor import write_model_index
 from pipelines import manifest
 from pipelines.console import say, show_table, warn
 from pipelines.executors import Executor, check_models
@@ -90,8 +90,7 @@ def _write_results(plan: Plan, store: JobStore, folder: Path) -> dict[str, Any]:
 
 def _write_model(plan: Plan, store: JobStore, folder: Path) -> None:
     parts = {k: v for stage in plan.stages for k, v in stage.save_model(store, folder).items()}
-    described = {"recipe": plan.recipe.name, "sample": plan.is_sample, "parts": parts}
-    write_json(folder / "model.json", {"format": MODEL_FORMAT, **described})
+    write_model_index(folder, plan.recipe.name, plan.is_sample, parts)
 
 
 def _title(plan: Plan) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from safetensors import SafetensorError
 
 from competition.errors import DivergedError, FunnierError
 from competition.files import checksums, move_into_place, read_json, remove, write_json
@@ -65,6 +66,8 @@ class JobStore:
         except DivergedError as error:
             # The same inputs would diverge again, so this is a result like any other.
             outcome = {"failure": str(error)}
+        except SafetensorError as error:  # how safetensors reports a full disk
+            raise FunnierError(f"'{job.name}' cannot save in {self.root}: {error}") from error
         seconds = round(time.monotonic() - started, 2)
         return {"format": FORMAT, "name": job.name, "seconds": seconds, **outcome}
 

@@ -1,6 +1,8 @@
 import json
 import os
+import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -60,6 +62,27 @@ def funnier(capsys, monkeypatch, tmp_path):
         return printed.out + printed.err + (code if isinstance(code, str) else "")
 
     return call
+
+
+@pytest.fixture
+def data(tmp_path):
+    """A copy of the sample's Humicroedit files, which a test may change."""
+    return Path(shutil.copytree(SAMPLE / "humicroedit", tmp_path / "data"))
+
+
+@pytest.fixture
+def quick(funnier, tiny, data):
+    """Runs the `quick` recipe with a tiny encoder, into runs/quick."""
+    return partial(funnier, "run", "quick", "--data", data, f"encoder={tiny('roberta')}", "lr=2e-3")
+
+
+@pytest.fixture
+def paper_words(tiny):
+    """Overrides that shrink a paper recipe to tiny encoders and one epoch."""
+    members = [
+        f"pairs.members.{name}.encoder={tiny(name)}" for name in ("bert", "xlnet", "roberta")
+    ]
+    return [*members, f"pairs.cluster_encoder={tiny('bert')}", "epochs=1", "lr=2e-3"]
 
 
 def _save_tiny_model(family, folder):

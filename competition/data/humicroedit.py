@@ -75,9 +75,14 @@ def side(pairs: pd.DataFrame, number: int) -> pd.DataFrame:
     return edits.assign(headline=pd.Series(_headlines(edits, ""), edits.index, dtype=str))
 
 
+def marked(rows: pd.DataFrame, suffix: str = "") -> pd.Series:
+    """The official `original` column: the headline with its `<word/>` marker."""
+    return rows[f"before{suffix}"] + "<" + rows[f"word{suffix}"] + "/>" + rows[f"after{suffix}"]
+
+
 def edit_keys(edits: pd.DataFrame) -> pd.Series:
     """A key that two rows share when they make the same edit in the same text."""
-    return edits["before"] + "<" + edits["word"] + "/>" + edits["after"] + "\t" + edits["edit"]
+    return marked(edits) + "\t" + edits["edit"]
 
 
 def headline_key(text: str) -> str:

@@ -101,6 +101,18 @@ def iter_table(
             raise FunnierError(f"{name}: has a header but no rows")
 
 
+def table_of(frame: pd.DataFrame, layouts: Layouts) -> Table:
+    """The needed columns of a frame in memory. Its rows are numbered from 1."""
+    header = [str(name) for name in frame.columns]
+    if (kind := _kind(header, layouts)) is None:
+        choices = "; or ".join(", ".join(needed) for needed in layouts.values())
+        raise FunnierError(f"The DataFrame needs the columns {choices}")
+    given = Table(kind, frame.set_axis(header, axis=1), "input")
+    needed = pd.DataFrame({name: np.asarray(given.get(name)) for name in layouts[kind]})
+    strings = needed.astype(str).fillna("").apply(lambda column: column.str.strip())
+    return Table(kind, strings.set_axis(range(1, len(frame) + 1)), given.name)
+
+
 def parse_numbers(table: Table, column: str) -> np.ndarray:
     """A column as floats, with a decimal point or comma. NaN where it is blank or absent."""
     values = table.get(column)

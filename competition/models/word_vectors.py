@@ -30,7 +30,7 @@ class WordVectors:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+        (folder / "tokenizer.json").write_text(self.tokenizer.to_str(), encoding="utf-8")
         save_file({"table": self.table}, folder / "vectors.safetensors")
 
     def __call__(self, words: Sequence[str]) -> np.ndarray:

@@ -1,11 +1,14 @@
-"""The options that `run`, `tune` and `ablate` share."""
+"""The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option, echo
 
 from competition.errors import FunnierError
+
+if TYPE_CHECKING:
+    from competition import predictor
 
 DOWNLOADS = Path("data")
 
@@ -20,6 +23,20 @@ Store = Annotated[
 DryRun = Annotated[bool, Option("--dry-run", help="List the jobs, and which are done.")]
 Gpus = Annotated[str | None, Option("--gpus", help="One worker for each card, such as 0,1.")]
 Scheduler = Annotated[str | None, Option("--scheduler", help="The address of a Dask cluster.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Model = Annotated[Path, Argument(help="A run's folder, or its model/ folder.")]
+Precision = Annotated[
+    Literal["auto", "fp32", "bf16", "int8"], Option(help="int8 is faster on a CPU, and less exact.")
+]
+
+
+def open_model(path: Path, precision: "predictor.Precision" = "auto") -> "predictor.Predictor":
+    from competition.predictor import load
+
+    model = load(path, precision)
+    if model.is_sample:
+        echo("This model was trained on the sample, so its answers mean little.", err=True)
+    return model
 
 
 def data_path(data: Path | None, download: bool) -> Path | None:

@@ -1,3 +1,5 @@
+"""funnier run"""
+
 from pathlib import Path
 from typing import Annotated
 

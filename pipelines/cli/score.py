@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
+from pipelines.cli import options
+
 
 def score(
     submission: Annotated[Path, typer.Argument(help="A CodaLab zip, or a table of id,pred.")],
     gold: Annotated[Path, typer.Option(metavar="FILE", help="The labelled edits or pairs.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Score predictions with the official metrics."""
     from competition.submission import score as score_files

@@ -1,0 +1,198 @@
+import gc
+import weakref
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from competition.errors import DivergedError, FunnierError
+from competition.models import training
+from competition.models.forms import edit_examples
+from competition.models.network import Network
+from competition.models.optimiser import Optimiser
+from competition.models.pair_input import PairInput
+from competition.models.prediction import predict
+from competition.models.settings import ModelSettings
+from competition.text.cleaning import CleaningSettings
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+@pytest.fixture
+def examples(sample):
+    return edit_examples(sample.edits["train"][:70], "replaced")
+
+
+def creator(encoder, seed=0, **settings):
+    settings = {"lr": 1e-3, "batch_size": 16, "precision": "fp32"} | settings
+    return partial(Network.create, ModelSettings(encoder=encoder, **settings), seed)
+
+
+def fitted(create, examples, seed=0, **options):
+    return predict(training.train(create, examples, seed, **options).network, examples.texts)
+
+
+def rmse(predictions, examples):
+    return np.sqrt(np.mean((predictions[:, 0] - examples.targets[:, 0]) ** 2))
+
+
+def test_every_family_learns(tiny, family, examples):
+    predictions = fitted(creator(tiny(family), epochs=20, lr=3e-3), examples)
+    assert rmse(predictions, examples) < 0.6 * examples.targets[:, 0].std()
+
+
+@pytest.mark.parametrize(
+    "settings", [{"head": "grades"}, {"precision": "bf16"}, {"averaging": 0.5}, {"pooling": "mean"}]
+)
+def test_each_option_learns_with_fp32_weights(tiny, examples, settings):
+    create = creator(tiny("roberta"), epochs=20, lr=4e-3, **settings)
+    network = training.train(create, examples).network
+    assert rmse(predict(network, examples.texts), examples) < 0.75 * examples.targets[:, 0].std()
+    assert {weight.dtype for weight in network.parameters()} == {torch.float32}
+
+
+def test_a_seed_reproduces_a_run_whatever_the_ids_and_row_order(tiny, sample, examples):
+    create = creator(tiny("bert"), dropout=0.1, epochs=2)
+    shuffled = sample.edits["train"][:70].sample(frac=1, random_state=0).assign(id="x")
+    again = training.train(create, edit_examples(shuffled, "replaced")).network
+    first = fitted(create, examples)
+    np.testing.assert_array_equal(first, predict(again, examples.texts))
+    assert np.abs(first - fitted(create, examples, seed=1)).max() > 1e-3
+
+
+def test_frozen_weights_stay_and_the_rest_move(tiny, family, examples):
+    create = creator(tiny(family), frozen_layers=1)
+    before, after = create().encoder, training.train(create, examples).network.encoder
+    moved = {
+        depth
+        for name, depth in before.depths().items()
+        if not torch.equal(before.get_parameter(name), after.get_parameter(name))
+    }
+    assert moved == {2}
+
+
+def test_skipping_unread_tokens_changes_no_gradient(tiny, family, examples, monkeypatch):
+    skipping = fitted(creator(tiny(family)), examples)
+    monkeypatch.setattr(Network, "_skipping_unread", lambda *_: torch.enable_grad())
+    np.testing.assert_allclose(skipping, fitted(creator(tiny(family)), examples), atol=2e-3)
+
+
+def test_training_goes_on_from_its_last_epoch(tiny, examples, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    create = creator(tiny("bert"), epochs=3, dropout=0.1, averaging=0.6)
+
+    def stop_in_the_third_epoch(step, total):
+        if step == total - 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        training.train(
+            create, examples, checkpoint_folder=tmp_path, progress=stop_in_the_third_epoch
+        )
+    resumed = training.train(create, examples, checkpoint_folder=tmp_path)
+    unbroken = training.train(create, examples)
+    assert (resumed.resumed_after_epoch, resumed.curve) == (2, unbroken.curve)
+    expected = predict(unbroken.network, examples.texts)
+    np.testing.assert_array_equal(predict(resumed.network, examples.texts), expected)
+
+    [checkpoint] = tmp_path.iterdir()
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-4] + b"oops")
+    assert training.train(create, examples, checkpoint_folder=tmp_path).resumed_after_epoch == 0
+
+
+def test_out_of_memory_goes_on_in_pieces_with_the_same_result(tiny, examples, monkeypatch):
+    create, forward = creator(tiny("bert")), Network.forward
+    whole = fitted(create, examples)
+
+    def small_card(network, batch, most):
+        if network.training and len(batch.cells) > most:
+            raise torch.OutOfMemoryError
+        return forward(network, batch)
+
+    monkeypatch.setattr(Network, "forward", lambda network, batch: small_card(network, batch, 4))
+    trained = training.train(create, examples)
+    assert trained.pieces == 4
+    np.testing.assert_allclose(predict(trained.network, examples.texts), whole, atol=2e-3)
+    monkeypatch.setattr(Network, "forward", lambda network, batch: small_card(network, batch, 0))
+    with pytest.raises(FunnierError, match="frozen_layers"):
+        training.train(create, examples)
+
+
+def test_a_loss_that_is_not_finite_stops_training(tiny, examples):
+    with pytest.raises(DivergedError, match="lower `lr`"):
+        training.train(creator(tiny("bert"), lr=1e30), examples)
+
+
+def test_a_finished_run_holds_no_memory(tiny, examples):
+    weight = weakref.ref(training.train(creator(tiny("bert")), examples).network.head.linear.weight)
+    gc.collect()
+    assert weight() is None
+
+
+def test_fixed_shapes_train_like_tight_ones(tiny, examples, monkeypatch):
+    """All of the CUDA graph's path that runs without a GPU."""
+    create, shapes = creator(tiny("roberta"), epochs=2), set()
+    tight = fitted(create, examples)
+
+    def recording(step):
+        return lambda *inputs: shapes.add(tuple(t.shape for t in inputs)) or step(*inputs)
+
+    monkeypatch.setattr(training, "replays_graphs", lambda network: True)
+    monkeypatch.setattr(training, "GraphedStep", recording)
+    np.testing.assert_allclose(fitted(create, examples), tight, atol=2e-3)
+    assert len(shapes) == 1
+
+
+class _Operations(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.names = set()
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        self.names.add(function.__name__.split(".")[0])
+        return function(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize(
+    ("family", "head"),
+    [(family, "score") for family in ("bert", "distilbert", "roberta", "modernbert", "gpt2")]
+    + [("roberta", head) for head in ("grades", "pair", "ei", "ei_fast")],
+)
+def test_a_step_never_waits_for_the_device(tiny, family, head, sample, examples, monkeypatch):
+    """A CUDA graph cannot hold a result that the host must see, or a fresh constant."""
+    monkeypatch.setattr(Network, "_skipping_unread", lambda *_: torch.enable_grad())
+    # transformers leaves out its own value checks while a graph is being captured.
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
+    if head in ("pair", "ei", "ei_fast"):
+        examples = PairInput(CleaningSettings(), []).examples(sample.pairs["train"], 2)
+    network = creator(tiny(family), head=head)().train()
+    batch = network.batch(network.tokenise(examples.texts), np.arange(8))
+    targets = network.to_device(examples.targets[:8])
+    with _Operations() as seen:
+        network.head.loss(network(batch), targets).sum().backward()
+    assert "addmm" in seen.names or "mm" in seen.names
+    assert not seen.names & {"_local_scalar_dense", "nonzero", "masked_select", "lift_fresh"}
+
+
+@needs_gpu
+def test_a_cuda_graph_trains_like_eager_steps(tiny, family, examples, monkeypatch):
+    create = creator(tiny(family), epochs=3)
+    graphed = fitted(create, examples)
+    monkeypatch.setattr(training, "replays_graphs", lambda network: False)
+    np.testing.assert_allclose(graphed, fitted(create, examples), atol=5e-3)
+
+
+def test_learning_rates_warm_up_decay_and_fall_by_layer(tiny):
+    network = creator(tiny("bert"), lr=1.0, layer_decay=0.5, warmup=0.2)()
+    optimiser = Optimiser(network, total_steps=10)
+
+    def rate_of(weight, step):
+        optimiser.schedule(step)
+        groups = optimiser.adamw.param_groups
+        return next(float(g["lr"]) for g in groups if any(p is weight for p in g["params"]))
+
+    head = [rate_of(network.head.linear.weight, step) for step in (0, 1, 2, 6, 9)]
+    assert head == pytest.approx([1 / 3, 2 / 3, 1, 0.5, 0.125])
+    assert rate_of(network.encoder.model.encoder.layer[0].output.dense.weight, 2) == 0.5

@@ -1,0 +1,81 @@
+import random
+import signal
+
+import pytest
+
+from competition.files import checksums
+from tests.end_to_end import interrupted
+
+
+@pytest.fixture
+def command(tiny, data):
+    words = f"encoder={tiny('roberta')}", "epochs=2", "dropout=0.1", "edits.cv_folds=1"
+    return lambda out: ["run", "quick", "--data", data, "--out", out, *words]
+
+
+def results(folder):
+    """The submissions and the model. The other files hold timings."""
+    found = {k: v for k, v in checksums(folder).items() if k.startswith(("task-", "model/"))}
+    assert len(found) > 5
+    return found
+
+
+@pytest.fixture
+def unbroken(command, tmp_path):
+    assert interrupted.finish(command(tmp_path / "unbroken"), tmp_path / "log") == 0
+    return results(tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_run_killed_again_and_again_ends_like_an_unbroken_one(command, unbroken, tmp_path, seed):
+    """Each kill comes just before a seeded write or rename, so most fall inside a save."""
+    draw, out, log = random.Random(seed), tmp_path / "killed", tmp_path / "log"
+    for attempt in range(20):
+        code = interrupted.finish(command(out), log, kill_at=draw.randint(6, 16) + 5 * attempt)
+        if code != -signal.SIGKILL:
+            break
+    assert (code, attempt >= 3) == (0, True), log.read_text()
+    assert results(out) == unbroken
+    assert not list(out.rglob("*.work"))
+
+
+def test_two_runs_on_one_folder_do_not_corrupt_it(command, unbroken, tmp_path):
+    children = [interrupted.start(command(tmp_path / "out"), tmp_path / name) for name in "ab"]
+    for child in children:
+        child.join(120)
+    assert [child.exitcode for child in children] == [0, 0]
+    assert results(tmp_path / "out") == unbroken
+
+
+@pytest.mark.parametrize("words", [["seed=1"], ["seed=1", "epochs=1"], ["description=new"]])
+def test_a_full_disk_gives_a_message_and_keeps_what_was_there(command, unbroken, tmp_path, words):
+    """A limit on file size stands in for the disk: in a checkpoint, a model, and the outputs."""
+    out, log = tmp_path / "unbroken", tmp_path / "log"
+    assert interrupted.finish([*command(out), *words], log, file_size=100_000) == 1
+    assert "Error: " in log.read_text() and "Traceback" not in log.read_text()
+    assert results(out) == unbroken
+
+
+def test_an_unwritable_folder_gives_a_message(quick, tmp_path):
+    (tmp_path / "file").write_text("mine")
+    assert "Not a directory" in quick("--out", tmp_path / "file/run", fails=True)
+
+
+def test_a_cached_model_needs_no_network(funnier, monkeypatch):
+    import socket
+
+    from competition.models import sources
+    from competition.models.encoders import TransformerEncoder
+
+    name, attempts = "sentence-transformers/all-MiniLM-L6-v2", []
+    TransformerEncoder.load(name)
+    sources._hub_commit.cache_clear()
+
+    def refuse(*arguments, **_):
+        attempts.append(arguments)
+        raise OSError("offline")
+
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket.socket, "send", refuse)
+    assert "RMSE" in funnier("run", "quick", "sample=true", f"encoder={name}", "train_share=0.1")
+    assert not attempts

@@ -1,0 +1,88 @@
+import threading
+import time
+
+import pandas as pd
+import pytest
+
+from competition.errors import DivergedError
+from pipelines.executors import Executor
+from pipelines.jobs import Job, digest
+from pipelines.store import JobStore
+
+CALLS = []
+
+
+def write(work, text, after=None):
+    CALLS.append(text)
+    if text == "diverge":
+        raise DivergedError("the loss is nan")
+    time.sleep(0.05)
+    (work.folder / "text").write_text((after.path("text").read_text() if after else "") + text)
+    return {"length": len(text)}
+
+
+def chain(first, second):
+    return Job("second", write, {"text": second, "after": Job("first", write, {"text": first})})
+
+
+@pytest.fixture
+def run(tmp_path):
+    def calls_of(job):
+        CALLS.clear()
+        Executor(JobStore(tmp_path)).run([job])
+        return list(CALLS)
+
+    return calls_of
+
+
+def test_a_change_reruns_exactly_what_depends_on_it(run, tmp_path):
+    assert run(chain("a", "b")) == ["a", "b"]
+    assert run(chain("a", "b")) == []
+    assert run(chain("a", "c")) == ["c"]
+    assert run(chain("z", "c")) == ["z", "c"]
+    assert JobStore(tmp_path)[chain("z", "c")].path("text").read_text() == "zc"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda folder: (folder / "text").write_text("edited"),
+        lambda folder: (folder / "text").unlink(),
+        lambda folder: (folder / "job.json").write_text('{"format"'),
+        lambda folder: (folder / "job.json").write_text("[]"),
+        lambda folder: (folder / "job.json").write_text(
+            (folder / "job.json").read_text().replace('"length": 1', '"length": 2')
+        ),
+    ],
+)
+def test_a_damaged_job_is_noticed_and_redone(run, tmp_path, damage, capsys):
+    job = chain("a", "b")
+    run(job)
+    damage(tmp_path / job.key)
+    assert run(job) == ["b"]
+    assert "have changed" in capsys.readouterr().err
+    assert JobStore(tmp_path)[job].path("text").read_text() == "ab"
+
+
+def test_two_runs_do_a_job_once(tmp_path):
+    CALLS.clear()
+    job = Job("only", write, {"text": "a"})
+    threads = [threading.Thread(target=JobStore(tmp_path).run, args=[job]) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert CALLS == ["a"]
+
+
+def test_a_diverged_job_fails_visibly_with_those_that_need_it(run, tmp_path, capsys):
+    job = chain("diverge", "b")
+    run(job)
+    assert "first: FAILED" in capsys.readouterr().err
+    assert "the loss is nan" in JobStore(tmp_path)[job].failure
+
+
+def test_a_frame_is_hashed_by_content_not_order():
+    frame = pd.DataFrame({"id": ["1", "2"], "grade": [0.2, 1.0]})
+    assert digest(frame) == digest(frame[::-1])
+    assert digest(frame) != digest(frame.assign(grade=[1.0, 0.2]))
