@@ -1,0 +1,87 @@
+"""From a run's saved files to report.html and the leaderboard tables."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+from competition.data.tables import read_table
+from competition.errors import FunnierError
+from competition.files import sha256
+from pipelines.outputs import Outputs
+from pipelines.report import sections
+from pipelines.report.saved import SUBTASKS, SavedRun
+from pipelines.report.standing import Standing, standing
+from pipelines.report.tables import METRICS, study_table, write_table
+from pipelines.scores import SPLITS, TASKS, main_metric
+
+PAGE = "report.html"
+_INPUTS = ("metrics.json", "manifest.json", "predictions/*.csv", "studies/*.json", "unfun/**/*")
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def check_report(folder: Path) -> None:
+    """Fail now, not after training, if a file of the user's is where the report would go."""
+    boards = (f"leaderboard/subtask-{n}.{kind}" for n in (1, 2) for kind in ("md", "tex", "csv"))
+    Outputs(folder, owner="report").check([PAGE, *boards])
+
+
+def write_report(folder: Path) -> Path:
+    """Returns the page's path. Does nothing if neither the run nor funnier has changed."""
+    from pipelines.jobs import digest
+    from pipelines.manifest import source_digest
+
+    run, outputs = SavedRun(folder), Outputs(folder, owner="report")
+    inputs = {name: sha256(run.path(name)) for pattern in _INPUTS for name in run.names(pattern)}
+    key = digest([inputs, source_digest()])
+    if not outputs.is_current(key):
+        with outputs.publishing(key) as staged:
+            try:
+                boards = {task: found for task in SUBTASKS if (found := standing(run, task))}
+                (staged / PAGE).write_text(_render(run, boards), encoding="utf-8")
+            except KeyError as error:
+                raise FunnierError(f"{folder}: a saved file lacks {error}. Run again.") from error
+            for task, (board, _, _, caption) in boards.items():
+                stem = staged / "leaderboard" / f"subtask-{SUBTASKS[task]}"
+                write_table(stem, f"{TASKS[task]} leaderboard", caption, board, board)
+    return folder / PAGE
+
+
+def _render(run: SavedRun, boards: dict[str, Standing]) -> str:
+    from jinja2 import Environment, FileSystemLoader
+
+    pages = Environment(
+        loader=FileSystemLoader(_TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    pages.globals.update(TASKS=TASKS, SPLITS=SPLITS, METRICS=METRICS, main_metric=main_metric)
+    pages.filters["study_table"] = study_table
+    metrics = run.metrics
+    return pages.get_template("report.html").render(
+        recipe=(metrics or run.studies[0])["recipe"],
+        sample=metrics["sample"] if metrics else all(study["sample"] for study in run.studies),
+        manifest=run.json("manifest.json"),
+        scores=metrics.get("scores", {}),
+        notes=metrics.get("notes", []),
+        details=metrics.get("details", {}),
+        boards=boards,
+        studies=run.studies,
+        curves=sections.learning_curves(metrics.get("curves", {})),
+        unfun=_unfun(run),
+        **sections.from_predictions(run),
+    )
+
+
+def _unfun(run: SavedRun) -> dict[str, Any]:
+    index = run.json("unfun/index.json")
+    for table in index.get("tables", []):
+        # An empty layout takes any header.
+        cells = read_table(run.path(f"unfun/{table['file']}"), {"table": ()}).frame
+        table["frame"] = cells.map(_rounded)
+    for figure in index.get("figures", []):
+        figure["png"] = base64.b64encode(run.path(f"unfun/{figure['file']}").read_bytes()).decode()
+    return index
+
+
+def _rounded(text: str) -> str:
+    whole, _, decimals = text.removeprefix("-").partition(".")
+    is_long = whole.isdecimal() and decimals.isdecimal() and len(decimals) > 4
+    return f"{float(text):.4f}" if is_long else text

@@ -1,0 +1,161 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from competition.data.corpus import SAMPLE
+from competition.errors import DivergedError, FunnierError
+from pipelines.ablation import Ablation
+from pipelines.plan import Data
+from pipelines.study import load_study
+
+SHIPPED = ["table2", "table3", "cleaning", "fusion", "folds"]
+
+
+@pytest.fixture
+def study(tmp_path, tiny):
+    """Writes a study of one tiny edit scorer, with these rows after its baseline."""
+    members = {"tiny": {"encoder": tiny("bert"), "lr": 1e-3}}
+    recipe = {"sample": True, "edits": {"cv_folds": 1, "full_runs": 0, "members": members}}
+    (tmp_path / "small.yaml").write_text(json.dumps(recipe))
+
+    def write(rows, **changes):
+        tree = {"title": "50% & <b>", "recipe": "small.yaml", "task": "edits", "split": "dev"}
+        tree |= {"baseline": "base", "rows": {"base": {"published": 0.5}} | rows}
+        (tmp_path / "mine.yaml").write_text(json.dumps(tree | changes))
+        return "mine.yaml"
+
+    return write
+
+
+def saved(tmp_path):
+    result = json.loads((tmp_path / "runs/small/studies/mine.json").read_text())
+    return result, {row["name"]: row for row in result["rows"]}
+
+
+def test_a_study_scores_its_rows_as_a_run_does_and_shares_its_jobs(funnier, study, tmp_path):
+    funnier("ablate", study({"=a|b_c": {"set": {"epochs": 2}}}), "funlines=false")
+    result, rows = saved(tmp_path)
+    assert "Reusing 1 of 1 jobs" in funnier(
+        "run", "small.yaml", "funlines=false", "--store", "runs/small/jobs", "--out", "alone"
+    )
+    scores = json.loads((tmp_path / "alone/metrics.json").read_text())["scores"]["edits"]
+    assert rows["base"]["scores"] == {split: scores[split] for split in ("oof", "dev")}
+    other = rows["=a|b_c"]
+    gain = other["scores"]["dev"]["rmse"] - scores["dev"]["rmse"]
+    assert gain != 0
+    assert other["test"]["difference"] == pytest.approx(gain)
+    for fact in ("sample", "Folds: 1 of 5 grouped.", "Epochs: 1; 2.", "funlines=false"):
+        assert fact in result["caption"]
+    assert result["hardware"][0] in result["caption"]
+    stem = tmp_path / "runs/small/studies/mine"
+    assert r"| =a\|b\_c |" in stem.with_suffix(".md").read_text()
+    assert r"\caption{50\% \& \textless{}b" in stem.with_suffix(".tex").read_text()
+    table = pd.read_csv(stem.with_suffix(".csv"))
+    assert table["row"].tolist() == ["base", "'=a|b_c"]
+    assert table["paired_difference"][1] == pytest.approx(gain, abs=1e-6)
+    assert "50% &amp; &lt;b&gt;" in (tmp_path / "runs/small/report.html").read_text()
+
+
+def test_only_trains_the_named_rows_and_shows_what_is_done(funnier, study, tmp_path):
+    path = study({"slow": {"set": {"lr": 1e-4}}, "twin": {"set": {"lr": 1e-4}}})
+    assert "2 distinct jobs to do" in funnier("ablate", path, "--dry-run")
+    assert not (tmp_path / "runs").exists()
+    funnier("ablate", path, "--only", "slow")
+    _, rows = saved(tmp_path)
+    assert [row["status"] for row in rows.values()] == ["not run", "done", "done"]
+    assert rows["slow"]["test"] is None
+    assert rows["twin"]["remarks"] == ["same settings as slow"]
+    funnier("ablate", path, "--only", "base")
+    assert saved(tmp_path)[1]["slow"]["test"]["n"] == 54
+
+
+def test_failed_and_collapsed_rows_say_so_and_spare_the_others(
+    funnier, study, tmp_path, monkeypatch
+):
+    def fit(work, settings, examples, targets, *_):
+        if settings.epochs in (2, 3):
+            raise (DivergedError if settings.epochs == 2 else FunnierError)("it broke")
+        spread = 0 if settings.epochs == 4 else 1
+        work.save_predictions(
+            {s: (t.ids, np.linspace(1, 1 + spread, len(t))[:, None]) for s, t in targets.items()}
+        )
+        return {}
+
+    monkeypatch.setattr("pipelines.semeval.edit_tasks.fit", fit)
+    funnier("ablate", study({str(n): {"set": {"epochs": n}} for n in (2, 3, 4, 5)}))
+    _, rows = saved(tmp_path)
+    assert [r["status"] for r in rows.values()] == ["done", "failed", "failed", "collapsed", "done"]
+    assert rows["3"]["remarks"] == ["failed: it broke"]
+    assert rows["4"]["scores"] == {}
+
+
+def test_random_and_grouped_folds_are_paired_on_shared_rows_of_an_own_file(
+    funnier, study, tmp_path
+):
+    own = SAMPLE / "humicroedit/subtask-1/train.csv"
+    funnier("ablate", study({"random": {"set": {"grouped": False}}}), "--data", own)
+    result, rows = saved(tmp_path)
+    assert result["split"] == "oof"
+    assert 0 < rows["random"]["test"]["n"] < min(r["scores"]["oof"]["n"] for r in rows.values())
+
+
+@pytest.mark.parametrize(
+    ("rows", "changes", "words", "message"),
+    [
+        ({"x": {"set": {"edits.cv_fold": 2}}}, {}, [], "row 'x'"),
+        ({}, {"baseline": "gone"}, [], "'gone' is not one of the rows"),
+        ({}, {"split": "test"}, [], "`split` is 'test'"),
+        ({}, {}, ["--only", "bass"], "no row is named 'bass'"),
+    ],
+)
+def test_a_bad_study_stops_before_training(funnier, study, tmp_path, rows, changes, words, message):
+    assert message in funnier("ablate", study(rows, **changes), *words, fails=True)
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_users_table_is_not_overwritten(funnier, study, tmp_path):
+    theirs = tmp_path / "runs/small/studies/mine.md"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("notes")
+    assert "in the way" in funnier("ablate", study({}), fails=True)
+    assert theirs.read_text() == "notes"
+    assert not (tmp_path / "runs/small/jobs").exists()
+
+
+def test_the_command_line_changes_neither_what_a_row_names_nor_who_is_in_it():
+    overrides = {"head": "ei", "epochs": 7, "pairs.members.xlnet.encoder": "other"}
+    members = load_study("table2").recipe_of("RoBERTa, Input1", overrides).pairs.members
+    assert {name: (m.head, m.epochs) for name, m in members.items()} == {"roberta": ("pair", 7)}
+
+
+def test_shipped_studies_share_the_jobs_of_equal_rows(tiny):
+    encoder, data = tiny("bert"), Data(SAMPLE)
+    overrides = {"encoder": encoder, "pairs.cluster_encoder": encoder, "pairs.cv_folds": 1}
+    overrides["pairs.full_runs"] = 0
+    keys = {
+        name: {
+            row.name: frozenset(job.key for job in row.jobs)
+            for row in Ablation(load_study(name), data, overrides).rows
+        }
+        for name in SHIPPED
+    }
+    fast = keys["cleaning"]["fast head"]
+    assert keys["folds"]["grouped folds"] == keys["table3"]["fast head"] == fast
+    assert keys["table2"]["fast head, Input3"] == fast
+    assert set(keys["fusion"].values()) == {
+        keys["table3"]["fast head + augmentation + pseudo-labels"]
+    }
+    for name in ("table2", "cleaning", "folds"):
+        assert len(set(keys[name].values())) == len(keys[name])
+
+
+def test_table3_has_one_model_a_row_and_scores_students_alone():
+    study = load_study("table3")
+    assert sum(row.published is not None for row in study.rows.values()) == 12
+    for name in study.rows:
+        pairs = study.recipe_of(name, {}).pairs
+        assert len(pairs.members) == 1
+        assert (pairs.augmentation is not None) == ("augmentation" in name)
+        assert (pairs.pseudo_rounds == 1) == (not pairs.fuse_teachers) == ("pseudo" in name)
