@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from competition.clustering.clusters import ClusterSettings
 from competition.ensemble.fusion import FusionSettings
+from competition.ensemble.stacking import Kind
 from competition.models.forms import EDIT_FORMS
 from competition.models.settings import ModelSettings
 from competition.settings import Settings
@@ -36,10 +37,9 @@ class _CrossValidated(MemberSettings):
         return self
 
 
-class EditMember(ModelSettings):
+class EditScorer(ModelSettings):
     form: str = Field("replaced", description="The input form: `replaced`, `original` or `arrow`.")
     judge_weights: bool = Field(False, description="Weigh each edit by its number of judges.")
-    weight: float = Field(1.0, gt=0, description="Its share of the mean, when nothing is stacked.")
 
     @model_validator(mode="after")
     def _scores_edits(self) -> Self:
@@ -49,9 +49,67 @@ class EditMember(ModelSettings):
         return self
 
 
+class EditMember(EditScorer):
+    weight: float = Field(1.0, gt=0, description="Its share of the plain mean.")
+    adapt_epochs: int = Field(
+        0, ge=0, description="Epochs as a (masked) language model on the training headlines."
+    )
+    unfun_weight: float = Field(0.0, ge=0, description="Weight of Unfun's edits; 0 for none.")
+    pseudo_weight: float = Field(
+        0.0, ge=0, description="Weight of test edits that the ensemble scored; 0 for none."
+    )
+
+
+class StudentSettings(EditScorer):
+    new_edits: int = Field(
+        100_000, ge=0, description="Recombined edits that the ensemble scores for it."
+    )
+
+
+class OutsideFiles(Settings):
+    """Someone else's `id,pred` files for subtask 1."""
+
+    oof: str = Field(description="For the training rows, each from a model that did not see it.")
+    dev: str | None = Field(None, description="For dev, if the data has it.")
+    test: str | None = Field(None, description="For test, if the data has it.")
+    weight: float = Field(1.0, gt=0, description="Its share of the plain mean.")
+
+
+class StackSettings(Settings):
+    combiners: list[Kind] = Field(
+        ["mean", "linear", "ridge", "lightgbm"], min_length=1, description="The candidates."
+    )
+    language_model: str = Field(
+        "openai-community/gpt2", description="Gives LightGBM its surprisal and word vectors."
+    )
+    clusters: ClusterSettings = Field(ClusterSettings(), description="SLPA, for LightGBM.")
+    outside: dict[str, OutsideFiles] = Field({}, description="Others' predictions, by name.")
+    pair_classifiers: bool = Field(False, description="Blend the `pairs` stage into subtask 2.")
+
+
 class EditStageSettings(_CrossValidated):
     members: dict[str, EditMember] = Field(min_length=1, description="The scorers, by name.")
     centre_funlines: bool = Field(True, description="Move FunLines' grades to the main mean.")
+    stack: StackSettings | None = Field(None, description="Without it, the weighted mean.")
+    student: StudentSettings | None = Field(
+        None, description="One model that learns from the ensemble, and is saved in its place."
+    )
+    keep_weights: bool = Field(
+        True, description="False saves no member, which spares a study's disk."
+    )
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        if self.stack and (both := sorted(self.members.keys() & self.stack.outside.keys())):
+            raise ValueError(f"{both[0]!r} names both a member and outside predictions")
+        return self
+
+    def weights(self) -> dict[str, float]:
+        """Each member's share of the plain mean, the outside ones too."""
+        outside = self.stack.outside if self.stack else {}
+        return {name: member.weight for name, member in self.members.items()} | {
+            name: files.weight for name, files in outside.items()
+        }
 
 
 class PairMember(ModelSettings):

@@ -49,7 +49,7 @@ class Splits:
             return (frame["headline"].map(self.fold_of) == fold).to_numpy()
         return random_folds(len(frame), self.recipe.folds, self.recipe.seed) == fold
 
-    def _training(self, fold: int | None) -> dict[str, pd.DataFrame]:
+    def _training(self, fold: int | None, with_dev: bool = True) -> dict[str, pd.DataFrame]:
         """The labelled rows, by source: `main`, and `funlines` if it joins."""
         frames, recipe = self.frames, self.recipe
         sources = {"main": frames["train"]}
@@ -59,25 +59,29 @@ class Splits:
             sources = {name: rows[~self.in_fold(rows, fold)] for name, rows in sources.items()}
         elif fold is not None:
             sources["main"] = frames["train"][~self.in_fold(frames["train"], fold)]
-        elif self._trains_on_dev(fold):
+        elif with_dev and self.trains_on_dev(fold):
             dev = without_headlines(frames["dev"], *(frames[s] for s in ("test",) if s in frames))
             labelled = dev["label" if "label" in dev else "grade"].notna()
             sources["main"] = pd.concat([sources["main"], dev[labelled]], ignore_index=True)
         return {name: self._thinned(rows) for name, rows in sources.items()}
+
+    def without_dev(self) -> dict[str, pd.DataFrame]:
+        """All the training rows, even where the all-data models get dev too."""
+        return self._training(None, with_dev=False)
 
     def held_out(self, fold: int | None) -> dict[str, pd.DataFrame]:
         """The rows that this fold's models predict, without their labels."""
         rows = {split: self.frames[split] for split in ("dev", "test") if split in self.frames}
         if fold is not None:
             rows["oof"] = self.frames["train"][self.in_fold(self.frames["train"], fold)]
-        elif self._trains_on_dev(fold):
+        elif self.trains_on_dev(fold):
             del rows["dev"]
         return {split: text_only(frame) for split, frame in rows.items()}
 
     def labelled(self, split: str) -> pd.DataFrame:
         return self.frames["train" if split == "oof" else split]
 
-    def _trains_on_dev(self, fold: int | None) -> bool:
+    def trains_on_dev(self, fold: int | None) -> bool:
         return fold is None and self.recipe.final_on_dev and "dev" in self.frames
 
     def _thinned(self, rows: pd.DataFrame) -> pd.DataFrame:

@@ -9,6 +9,8 @@ from competition.data.corpus import Corpus
 from competition.data.export import write_csv
 from competition.data.folds import assign_folds
 from competition.data.humicroedit import edit_keys, side
+from competition.ensemble.edit_model import save_blend
+from competition.ensemble.pair_blend import PairBlend, fit_pair_blend
 from competition.errors import FunnierError
 from competition.submission import write_submission
 from pipelines.recipe import Recipe
@@ -23,7 +25,9 @@ Tables = dict[str, pd.DataFrame]
 
 
 class SemEvalStage:
-    def __init__(self, recipe: Recipe, corpus: Corpus) -> None:
+    def __init__(self, recipe: Recipe, corpus: Corpus, data: Path | None = None) -> None:
+        """`data` is where Unfun is, for the members that train on it."""
+        self.recipe = recipe
         self.corpus, self.data_hashes, self.is_sample = corpus, corpus.hashes, corpus.is_sample
         self.notes = list(corpus.notes)
         self.edits = _all_edits(corpus)
@@ -33,7 +37,9 @@ class SemEvalStage:
         fold_of = assign_folds(pd.concat(training)["headline"], recipe.folds, recipe.seed)
         self.scorers = self.classifiers = None
         if recipe.edits and "train" in self.edits:
-            self.scorers = EditScorers(recipe.edits, Splits(recipe, self.edits, fold_of))
+            self.scorers = EditScorers(recipe.edits, Splits(recipe, self.edits, fold_of), data)
+            self.notes += self.scorers.notes
+            self.data_hashes = self.data_hashes | self.scorers.data_hashes
         if recipe.pairs and "train" in corpus.pairs:
             self.classifiers = PairClassifiers(recipe.pairs, Splits(recipe, corpus.pairs, fold_of))
         self.jobs = [job for part in (self.scorers, self.classifiers) if part for job in part.jobs]
@@ -45,6 +51,27 @@ class SemEvalStage:
             )
         if not recipe.grouped:
             self.notes.append("Folds are random, so out-of-fold scores are too good.")
+        self._blends = bool(self.scorers) and self._can_blend()
+        self._blend: PairBlend | None = None
+
+    def _can_blend(self) -> bool:
+        edits, pairs = self.recipe.edits, self.recipe.pairs
+        if not (edits and edits.stack and edits.stack.pair_classifiers):
+            return False
+        if not (pairs and self.classifiers and edits.cv_folds and pairs.cv_folds):
+            raise FunnierError(
+                "edits.stack.pair_classifiers needs a `pairs` stage, pairs in the data, and "
+                "`cv_folds` of 1 or more in both stages."
+            )
+        return True
+
+    def drop_all_data_classifiers(self) -> None:
+        """For out-of-fold scores alone. With `full_runs=0`, a fold would keep its weights."""
+        if part := self.classifiers:
+            unwanted = [model.job for model in part.models.values() if model.fold is None]
+            part.models = {n: model for n, model in part.models.items() if model.fold is not None}
+            part.jobs = [job for job in part.jobs if job not in unwanted]
+            self.jobs = [job for job in self.jobs if job not in unwanted]
 
     def tables(self, store: JobStore, findings: Findings) -> dict[str, Tables]:
         """By task and split: the labelled rows with `pred` and the members' predictions."""
@@ -59,10 +86,27 @@ class SemEvalStage:
                 tables["edits"][split] = _joined(edits, scores[split])
             if pairs is not None and split in scores:
                 compared = _compared(pairs, _joined(self.edits[source], scores[split]))
+                if split in classified:
+                    compared = compared.join(classified[split].filter(regex="^classifier:"))
                 tables["pairs"][split] = _joined(pairs, compared)
             elif pairs is not None and split in classified:
                 tables["pairs"][split] = _joined(pairs, classified[split])
+        if self._blends and "oof" in tables["pairs"] and "oof" in classified:
+            tables["pairs"] = self._blended(tables["pairs"], classified, findings)
         return tables
+
+    def _blended(self, compared: Tables, classified: Tables, findings: Findings) -> Tables:
+        blended = {}
+        for split, rows in compared.items():  # `oof` comes first
+            rows = rows[rows["id"].isin(classified[split].index)].reset_index(drop=True)
+            margins = rows["margin"].to_numpy(), classified[split]["margin"][rows["id"]].to_numpy()
+            if split == "oof":
+                self._blend, margin = fit_pair_blend(rows, *margins, self.recipe.seed)
+                findings.details["stack"]["pair_blend"] = self._blend._asdict()
+            elif self._blend:
+                margin = self._blend(*margins)
+            blended[split] = rows.assign(margin=margin, pred=_winner(margin))
+        return blended
 
     def finish(self, store: JobStore, folder: Path) -> Findings:
         findings = Findings()
@@ -75,6 +119,8 @@ class SemEvalStage:
             if given is not None and "test" in splits:
                 path, rows = folder / f"task-{subtask}-output.zip", splits["test"]
                 write_submission(path, subtask, rows["id"], rows["pred"], given["id"])
+        if self.scorers and self.scorers.student:
+            self.scorers.student.report(store, findings)
         return findings
 
     def save_model(self, store: JobStore, folder: Path) -> dict[str, str]:
@@ -82,6 +128,10 @@ class SemEvalStage:
         saved = {
             name: part.save_model(store, folder / name) for name, part in parts.items() if part
         }
+        if self._blends and self.recipe.keep_members and all(saved.values()):
+            self.tables(store, Findings())
+            if self._blend:
+                save_blend(self._blend, folder / "edits")
         return {name: what for name, what in saved.items() if what}
 
 
@@ -110,7 +160,11 @@ def _compared(pairs: pd.DataFrame, scored: pd.DataFrame) -> pd.DataFrame:
     first, second = (by_key.reindex(edit_keys(side(pairs, n))).to_numpy() for n in (1, 2))
     leads = pd.DataFrame(first - second, pairs["id"], by_key.columns).dropna()
     leads = leads.rename(columns={"pred": "margin"})
-    return leads.assign(pred=np.where(leads["margin"] >= 0, 1, 2))
+    return leads.assign(pred=_winner(leads["margin"].to_numpy()))
+
+
+def _winner(margin: np.ndarray) -> np.ndarray:
+    return np.where(margin >= 0, 1, 2)
 
 
 def _readable(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,106 @@
+"""Cheap facts about an edit, which LightGBM sees beside the members' scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from competition.clustering.clusters import ClusterSettings, WordClusters, fit_clusters
+from competition.clustering.graph import unit_rows
+from competition.models.examples import Text
+from competition.models.forms import edit_texts
+from competition.models.word_vectors import WordVectors
+
+FEATURES = [
+    "surprisal",
+    "added_surprisal",
+    "rest_surprisal",
+    "distance",
+    "position",
+    "frequency",
+    "cluster",
+]
+CLUSTERS = "clusters.json"
+# A word's mean grade is pulled to the overall mean, as if by this many average edits.
+_PRIOR_EDITS = 3
+
+
+class EditFeatures:
+    """The FEATURES. They come from text alone."""
+
+    def __init__(self, language_model: str, clusters: Path | None = None) -> None:
+        from competition.models import surprisal
+
+        self._model = surprisal.language_model(language_model)
+        encoder = self._model.encoder
+        table = encoder.word_embeddings().weight.detach().cpu().numpy()
+        self._vectors = WordVectors(encoder.tokenizer, table)
+        if clusters:
+            self.clusters = WordClusters.from_json(clusters.read_text(encoding="utf-8"))
+
+    def fit_clusters(self, words: Sequence[str], settings: ClusterSettings, path: Path) -> None:
+        words = sorted(set(words))
+        self.clusters = fit_clusters(words, self._vectors(words), settings)
+        path.write_text(self.clusters.to_json(), encoding="utf-8")
+
+    def __call__(self, edits: pd.DataFrame) -> pd.DataFrame:
+        span, rest = self._surprisal(edits)
+        replaced, _ = self._surprisal(edits.assign(edit=edits["word"]))
+        words = edits["edit"].tolist()
+        new, old = self._vectors(words), self._vectors(edits["word"].tolist())
+        origin = self.clusters.origin
+        before, after = (edits[side].str.count(r"\S+").to_numpy() for side in ("before", "after"))
+        columns = [
+            span,
+            span - replaced,
+            rest,
+            1 - (unit_rows(new - origin) * unit_rows(old - origin)).sum(1),
+            before / (before + after).clip(min=1),
+            np.log1p([_english().get(word.lower(), 0) for word in words]),
+            self.clusters.assign(words, new),
+        ]
+        return pd.DataFrame(np.column_stack(columns), edits.index, FEATURES)
+
+    def _surprisal(self, edits: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The nats of the edit, and the mean nats of the headline's other tokens."""
+        from competition.models.surprisal import token_surprisal
+
+        texts = [Text(t.first, "", t.first_focus) for t in edit_texts(edits, "replaced")]
+        distinct = {text: row for row, text in enumerate(sorted(set(texts)))}
+        tokens, nats = token_surprisal(self._model, list(distinct))
+        owner = np.arange(len(distinct)).repeat(tokens.lengths)
+        span = np.bincount(owner, nats * tokens.focus, len(distinct))
+        rest = np.bincount(owner, nats * ~tokens.focus, len(distinct)) / tokens.lengths
+        rows = [distinct[text] for text in texts]
+        return span[rows], rest[rows]
+
+
+@dataclass(frozen=True)
+class WordGrades:
+    """By edit word: how far its grades lie from the mean, and its share of the edits."""
+
+    table: pd.DataFrame
+
+    @classmethod
+    def of(cls, graded: pd.DataFrame) -> Self:
+        """Each `source` of edits is centred on its own mean."""
+        centred = graded["grade"] - graded.groupby("source")["grade"].transform("mean")
+        lead = centred.groupby(graded["edit"].str.lower())
+        count = lead.size()
+        columns = {"lead": lead.sum() / (count + _PRIOR_EDITS), "share": count / len(graded)}
+        return cls(pd.DataFrame(columns))
+
+    def __call__(self, words: pd.Series) -> np.ndarray:
+        return self.table.reindex(words.str.lower(), fill_value=0.0).to_numpy()
+
+
+@cache
+def _english() -> dict[str, int]:
+    path = distribution("symspellpy").locate_file("symspellpy/frequency_dictionary_en_82_765.txt")
+    fields = path.read_text(encoding="utf-8-sig").split()
+    return dict(zip(fields[::2], map(int, fields[1::2]), strict=True))

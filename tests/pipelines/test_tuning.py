@@ -1,0 +1,135 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from competition.data.corpus import SAMPLE
+from competition.files import read_json
+from pipelines.config import load_recipe
+from pipelines.executors import Executor
+from pipelines.plan import Data
+from pipelines.tuning import Objective
+from pipelines.tuning_space import load_space
+
+# The real command, killed while its second trial is between two folds.
+KILLED = """
+import os, signal, optuna
+from pipelines.cli import main
+report = optuna.Trial.report
+def dying(trial, *values):
+    report(trial, *values)
+    if trial.number == 1:
+        os.kill(os.getpid(), signal.SIGKILL)
+optuna.Trial.report = dying
+main()
+"""
+
+
+@pytest.fixture
+def recipe(tiny, tmp_path):
+    member = {"encoder": tiny("bert"), "lr": 1e-3, "precision": "fp32"}
+    tree = {"sample": True, "folds": 2, "funlines": False, "edits": {"members": {"a": member}}}
+    (tmp_path / "mine.yaml").write_text(json.dumps(tree))
+    return "mine.yaml"
+
+
+def space(settings, name="space.yaml"):
+    Path(name).write_text(json.dumps({"settings": settings}))
+    return name
+
+
+def trials(out):
+    return pd.read_csv(Path(out) / "trials.csv")
+
+
+def test_a_killed_study_goes_on_to_the_same_trials(funnier, recipe):
+    words = ["tune", recipe, "--trials", "3", "--store", "jobs", "--out"]
+    killed = subprocess.run([sys.executable, "-c", KILLED, *words, "a"], capture_output=True)
+    assert killed.returncode == -9, killed.stderr
+    with Path("a/study.journal").open("a") as journal:
+        journal.write('{"op_code":')
+    assert "Going on after 1 finished" in funnier(*words, "a")
+    funnier(*words, "b")
+    assert trials("a")["trial"].tolist() == [1, 2, 3] and trials("a").equals(trials("b"))
+    assert trials("a")["edits.members.a.lr"].is_unique
+    assert trials("a")["edits.members.a.lr"][0] == 1e-3
+
+
+def test_the_tuned_recipe_runs_and_has_the_study_s_score(funnier, recipe):
+    searched = space({"lr": {"low": 1e-5, "high": 1e-2, "log": True}})
+    funnier("tune", recipe, "--trials", 7, "--space", searched, "--out", "o")
+    found = trials("o")
+    assert len(found) == 7 and set(found[found["state"] == "pruned"]["folds"]) == {1}
+    assert not list(Path("o").glob("jobs/*/network"))
+    printed = funnier("run", "o/tuned.yaml", "edits.cv_folds=2", "--store", "o/jobs", "--out", "r")
+    assert "Reusing 2 of 3" in printed
+    best = found[found["state"] == "complete"]["rmse"].min()
+    assert read_json(Path("r/metrics.json"))["scores"]["edits"]["oof"]["rmse"] == pytest.approx(
+        best
+    )
+    assert Path("o/importance.png").read_bytes()[:4] == b"\x89PNG"
+    assert "other search settings" in funnier(
+        "tune", recipe, "--trials", 8, "--out", "o", fails=True
+    )
+    again = "tune", recipe, "--trials", 8, "--space", searched, "--out", "o"
+    assert "other recipe settings" in funnier(*again, "epochs=2", fails=True)
+    assert "other data" in funnier(
+        *again, "--data", SAMPLE / "humicroedit/subtask-1/dev.csv", fails=True
+    )
+
+
+def test_fusion_weights_reuse_the_trained_models(funnier, tiny):
+    small = (
+        f"encoder={tiny('bert')}",
+        "epochs=1",
+        "lr=1e-3",
+        "pairs.input=2",
+        "pairs.members.xlnet=null",
+    )
+    plain = "pairs.cleaning.spelling=false", "pairs.pseudo_rounds=0", "pairs.cv_folds=1"
+    searched = space({"pairs.fusion.weights.bert": {"low": 0.1, "high": 9.0}})
+    words = "paper-short", "sample=true", *small, *plain, "pairs.members.bert.lr=1e-4"
+    funnier("tune", *words, "--space", searched, "--trials", 4, "--out", "o")
+    assert trials("o")["state"].tolist() == ["complete"] * 4
+    assert len(list(Path("o").glob("jobs/*/predictions.npz"))) == 2
+    best = trials("o").loc[trials("o")["accuracy"].idxmax(), "pairs.fusion.weights.bert"]
+    assert load_recipe("o/tuned.yaml").pairs.fusion.weights["bert"] == pytest.approx(best)
+
+
+def test_trials_share_the_executor_and_a_diverged_one_counts(funnier, recipe, monkeypatch):
+    sizes, execute = [], Executor._execute
+    monkeypatch.setattr(Executor, "slots", 2)
+    monkeypatch.setattr(
+        Executor, "_execute", lambda e, jobs: sizes.append(len(jobs)) or execute(e, jobs)
+    )
+    searched = space({"edits.members.a.lr": {"low": 1e-3, "high": 1e35}})
+    funnier("tune", recipe, "--trials", 3, "--space", searched, "--out", "o")
+    assert sizes == [2, 2] and trials("o")["state"].tolist() == ["complete", "failed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"edits.members.a.lrr": {"choices": [1]}}, "did you mean `lr`"),
+        ({"edits.members.a.lr": {"low": 2, "high": 1}}, "`low` must be below"),
+        ({"edits.members.a.warmup": {"low": 0.0, "high": 2.0}}, "warmup` is 2.0"),
+        ({"seed": {"low": 0, "high": 9}}, "cannot be tuned"),
+        ({"pairs.input": {"choices": [1, 2]}}, "no `pairs` stage"),
+    ],
+)
+def test_a_bad_space_stops_before_training(funnier, recipe, settings, message):
+    words = "tune", recipe, "--trials", 1, "--space", space(settings), "--out", "o"
+    assert message in funnier(*words, fails=True) and not Path("o").exists()
+
+
+@pytest.mark.parametrize("name", ["quick", "best", "paper-short"])
+def test_shipped_spaces_hold_their_recipe_and_see_no_held_out_label(name, tmp_path):
+    recipe = load_recipe(name)
+    objective = Objective(recipe, load_space(None, name, recipe), Data(SAMPLE), tmp_path)
+    assert objective.own_settings().keys() == objective.space.settings.keys()
+    for split in ("dev", "test"):
+        assert objective.corpus.edits[split]["grade"].isna().all()
+        assert objective.corpus.pairs[split]["label"].isna().all()
