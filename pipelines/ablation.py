@@ -99,7 +99,9 @@ class Ablation:
             stem, caption = folder / "studies" / study.name, f"{result['caption']} {study.note}"
             write_table(stem, title, caption, shown, study_numbers(result))
             write_json(Path(f"{stem}.json"), result)
-        show_table(shown, title)
+        # A terminal has no room for the intervals.
+        brief = shown.drop(columns="paired rows", errors="ignore")
+        show_table(brief.replace(r"(?<=\d) \([-+.\d]+ to [-+.\d]+\)$", "", regex=True), title)
         say(f"{result['caption']}\nThe tables are {out / 'studies' / study.name}.md, .tex and .csv")
 
     def _outputs(self, out: Path) -> Outputs:
@@ -165,8 +167,8 @@ class Ablation:
         stated = (f"{name}: {'; '.join(dict.fromkeys(v))}." for name, v in facts.items() if v)
         return (
             f"{sample}{' '.join(stated)} Intervals are 95%, bootstrapped by headline. Differences "
-            f"are from the row '{self.study.baseline}', on the {SPLITS.get(split, split)} rows "
-            "that both predicted."
+            f"are from the row '{self.study.baseline}', on the rows that both predicted "
+            f"({SPLITS.get(split, split)})."
         )
 
 
@@ -225,7 +227,9 @@ def _members(recipe: Recipe) -> dict[tuple[str, str], ModelSettings]:
 def _folds(row: Row) -> list[str]:
     assert row.stage
     described = []
-    for part in filter(None, (row.stage.scorers, row.stage.classifiers)):
+    for part in (row.stage.scorers, row.stage.classifiers):
+        if part is None:
+            continue
         runs = part.splits.runs(part.settings.cv_folds, part.settings.full_runs)
         count = sum(run.fold is not None for run in runs)
         kind = "grouped" if row.recipe.grouped else "random"

@@ -1,7 +1,7 @@
 """Paired tests between two sets of predictions: rows of a study, runs, or anyone's files."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from competition.submission import align, read_gold, read_predictions
 from pipelines.report.saved import SUBTASKS, SavedRun
 from pipelines.scores import main_metric, per_row, score_rows
 
-Side = SavedRun | pd.Series
+Side: TypeAlias = SavedRun | pd.Series
 
 
 def difference(task: str, a: pd.DataFrame, b: pd.DataFrame) -> dict[str, Any] | None:

@@ -1,6 +1,7 @@
 """From a run's saved files to report.html and the leaderboard tables."""
 
 import base64
+import csv
 from pathlib import Path
 from typing import Any
 
@@ -73,9 +74,9 @@ def _render(run: SavedRun, boards: dict[str, Standing]) -> str:
 def _unfun(run: SavedRun) -> dict[str, Any]:
     index = run.json("unfun/index.json")
     for table in index.get("tables", []):
-        # An empty layout takes any header.
-        cells = read_table(run.path(f"unfun/{table['file']}"), {"table": ()}).frame
-        table["frame"] = cells.map(_rounded)
+        path = run.path(f"unfun/{table['file']}")
+        header = next(csv.reader(path.read_text("utf-8", "replace").splitlines()), [])
+        table["frame"] = read_table(path, {"table": header}).frame.map(_rounded)
     for figure in index.get("figures", []):
         figure["png"] = base64.b64encode(run.path(f"unfun/{figure['file']}").read_bytes()).decode()
     return index

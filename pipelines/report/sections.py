@@ -36,7 +36,7 @@ def from_predictions(run: SavedRun) -> dict[str, Any]:
             found["gaps"] = accuracy_by_gap(rows.assign(gap=gap, right=values).dropna(subset="gap"))
             worst = rows.assign(size=gap.fillna(0))[values == 0]
         worst = worst.sort_values(["size", "id"], ascending=[False, True])
-        found["worst"][task] = worst.head(_WORST).to_dict("records")
+        found["worst"][task] = worst.drop_duplicates("headline").head(_WORST).to_dict("records")
         if members := agreement(task, rows):
             found.setdefault("agreement", []).append(members)
     return found
@@ -45,8 +45,8 @@ def from_predictions(run: SavedRun) -> dict[str, Any]:
 def learning_curves(curves: Mapping[str, list[list[float]]]) -> list[dict[str, Any]]:
     """A chart for each stage, whose losses share a scale, with a colour for each member."""
     by_stage: dict[str, dict[str, np.ndarray]] = {}
-    for job, curve in curves.items():
-        by_stage.setdefault(job.split("/")[0], {})[job] = np.array(curve, dtype=float)
+    for job, points in curves.items():
+        by_stage.setdefault(job.split("/")[0], {})[job] = np.array(points, dtype=float)
     charts = []
     for stage, jobs in by_stage.items():
         steps, losses = np.concatenate(list(jobs.values())).T

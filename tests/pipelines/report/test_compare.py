@@ -1,0 +1,48 @@
+import json
+
+import pandas as pd
+import pytest
+
+
+def compared(funnier, *words):
+    return json.loads(funnier("compare", *words, "--json"))
+
+
+def test_a_run_against_a_file_in_any_order(funnier, saved_run, tmp_path):
+    theirs = pd.read_csv(saved_run("theirs", error=0.5) / "predictions/edits-dev.csv")
+    theirs[["id", "pred"]][::-1].to_csv(tmp_path / "theirs.csv", index=False)
+    found = compared(funnier, saved_run(), "theirs.csv")["edits"]
+    assert (found["a"]["rmse"], found["b"]["rmse"]) == pytest.approx((0.2, 0.5))
+    assert [found[name] for name in ("difference", "low", "high")] == pytest.approx([-0.3] * 3)
+    assert (found["n"], found["on"], found["resampled"]) == (40, "dev", "headlines")
+    assert found["p"] < 0.01
+    assert "A - B  +0.3000" in funnier("compare", "theirs.csv", "run")
+    theirs[1:].to_csv(tmp_path / "theirs.csv", index=False)
+    assert "missing ids: 0" in funnier("compare", "run", "theirs.csv", fails=True)
+
+
+def test_runs_meet_on_the_rows_that_both_predicted(funnier, saved_run):
+    whole = saved_run("whole", splits=["oof"])
+    found = compared(funnier, whole, saved_run("part", splits=["oof"], count=10))["edits"]
+    assert [found[name] for name in ("n", "left_out", "difference", "p")] == [10, 30, 0, 1]
+    other_data = saved_run("other", splits=["oof"], text="City")
+    assert "share no dev or out-of-fold row" in funnier("compare", whole, other_data, fails=True)
+
+
+def test_bare_gold_is_grouped_by_the_runs_headlines(funnier, saved_run, tmp_path):
+    run = saved_run(splits=["test"])
+    rows = pd.read_csv(run / "predictions/edits-test.csv")
+    rows[["id", "meanGrade"]].to_csv(tmp_path / "gold.csv", index=False)
+    rows.assign(pred=rows["meanGrade"]).to_csv(tmp_path / "exact.csv", index=False)
+    found = compared(funnier, "exact.csv", run, "--gold", "gold.csv")["edits"]
+    assert (found["difference"], found["resampled"]) == (pytest.approx(-0.2), "headlines")
+
+
+def test_two_files_of_pairs_need_gold_and_leave_ties_out(funnier, tmp_path):
+    (tmp_path / "gold.csv").write_text("id,label\na,1\nb,2\nc,0\nd,1\ne,1\n")
+    (tmp_path / "a.csv").write_text("id,pred\na,1\nb,2\nc,1\nd,1\ne,2\n")
+    (tmp_path / "b.csv").write_text("id,pred\ne,2\nd,2\nc,1\nb,1\na,1\n")
+    assert "add --gold" in funnier("compare", "a.csv", "b.csv", fails=True)
+    found = compared(funnier, "a.csv", "b.csv", "--gold", "gold.csv")["pairs"]
+    assert (found["a"]["accuracy"], found["b"]["accuracy"]) == (0.75, 0.25)
+    assert (found["n"], found["difference"], found["resampled"]) == (4, 0.5, "rows")
