@@ -1,6 +1,5 @@
 """Running studies: train their rows, score them, and test each against the baseline."""
 
-import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from competition.errors import FunnierError
 from competition.files import write_json
 from competition.models.settings import ModelSettings
 from pipelines.comparison import difference
+from pipelines.config import as_typed
 from pipelines.console import say, show_table, warn
 from pipelines.executors import Executor, check_models
 from pipelines.jobs import Job, in_order
@@ -160,7 +160,7 @@ class Ablation:
             "Encoders": encoders,
             "Folds": folds,
             "Epochs": epochs,
-            "Overrides": [f"{key}={_as_typed(value)}" for key, value in self.overrides.items()],
+            "Overrides": as_typed(self.overrides),
             "Hardware": hardware,
         }
         sample = "On the embedded sample: these are not results. " if self.corpus.is_sample else ""
@@ -236,7 +236,3 @@ def _folds(row: Row) -> list[str]:
         rest = f", and {len(runs) - count} run(s) on all training rows" if runs[count:] else ""
         described.append(f"{count} of {row.recipe.folds} {kind}{rest}")
     return described
-
-
-def _as_typed(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)

@@ -1,6 +1,7 @@
 """From a recipe's name or file, and `key=value` overrides, to checked settings."""
 
 import difflib
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -37,6 +38,11 @@ def parse_overrides(words: Iterable[str]) -> dict[str, Any]:
         overrides.pop(key, None)  # the last one counts, in its place
         overrides[key] = OmegaConf.to_container(value)["value"]  # type: ignore[index,call-overload]
     return overrides
+
+
+def as_typed(overrides: Mapping[str, Any]) -> list[str]:
+    """The `key=value` words that give these overrides."""
+    return [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in overrides.items()]
 
 
 def find_config(name: str, folder: str = "") -> Path:

@@ -17,12 +17,13 @@ from pipelines.executors import Executor, check_models
 from pipelines.jobs import digest
 from pipelines.outputs import Outputs
 from pipelines.plan import Plan, naming_the_setting
+from pipelines.report import check_report, write_report
 from pipelines.scores import summary_table
 from pipelines.store import JobStore
 
 FORMAT = 1
 ZIPS = ("task-1-output.zip", "task-2-output.zip")
-_OUTPUTS = ("manifest.json", "metrics.json", "report.html", "model", "predictions", "unfun", *ZIPS)
+_OUTPUTS = ("manifest.json", "metrics.json", "model", "predictions", "unfun", *ZIPS)
 
 
 def list_jobs(plan: Plan, store: JobStore) -> None:
@@ -33,6 +34,7 @@ def list_jobs(plan: Plan, store: JobStore) -> None:
 def prepare(plan: Plan, out: Path, store: JobStore) -> None:
     """Find what would stop the run, before anything trains."""
     Outputs(out).check(_OUTPUTS)
+    check_report(out)
     with naming_the_setting(plan.recipe):
         check_models(job for job in plan.jobs if not store.find(job))
 
@@ -60,7 +62,7 @@ def run(plan: Plan, out: Path, executor: Executor, overrides: Mapping[str, Any])
     for note in metrics["notes"]:
         warn(note)
     show_table(summary_table(metrics["scores"]), _title(plan))
-    say(f"Results are in {out}; open {out / 'report.html'}")
+    say(f"Results are in {out}; open {write_report(out)}")
 
 
 def copy_submission(out: Path, folder: Path) -> None:

@@ -38,14 +38,14 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def markdown_table(frame: pd.DataFrame) -> str:
-    header, *rows = _cells(frame, lambda text: _MARKDOWN_SPECIAL.sub(r"\\\g<0>", text))
+    header, *rows = _cells(frame, escape_markdown)
     rule = ["---:" if numeric else "---" for numeric in _numeric(frame)]
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
 
 
 def latex_table(frame: pd.DataFrame) -> str:
     """A `tabular` that needs no package."""
-    header, *rows = (" & ".join(row) + r" \\" for row in _cells(frame, _escape_latex))
+    header, *rows = (" & ".join(row) + r" \\" for row in _cells(frame, escape_latex))
     columns = "".join("r" if numeric else "l" for numeric in _numeric(frame))
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
     return "\n".join([*lines, r"\end{tabular}", ""])
@@ -59,7 +59,11 @@ def _disarm(value: object) -> object:
     return "'" + text if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
-def _escape_latex(text: str) -> str:
+def escape_markdown(text: str) -> str:
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", text)
+
+
+def escape_latex(text: str) -> str:
     # At the start of a row, these would be read as part of the \\ before them.
     return ("{}" if text.startswith(("[", "*")) else "") + text.translate(_LATEX_ESCAPES)
 

@@ -11,6 +11,7 @@ import pandas as pd
 import torch
 
 from competition.data.humicroedit import marked
+from competition.ensemble.combiner import Combiner
 from competition.errors import FunnierError
 from competition.files import write_json
 from competition.metrics import edit_metrics
@@ -69,8 +70,9 @@ def bench_prediction(
 
 def _untrained(settings: ModelSettings, folder: Path) -> Path:
     Network.create(settings).save(folder / "edits/0")
-    member = {"name": "untrained", "form": FORM, "weight": 1, "networks": ["0"]}
+    member = {"name": "untrained", "form": FORM, "networks": ["0"]}
     write_json(folder / "edits/members.json", [member])
+    Combiner.mean({"untrained": 1}).save(folder / "edits")
     write_model_index(folder, "bench", False, {"edits": "untrained"})
     return folder
 

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from competition.data.export import (
-    _MARKDOWN_SPECIAL,
-    _escape_latex,
+    escape_latex,
+    escape_markdown,
     latex_table,
     markdown_table,
     write_csv,
@@ -24,10 +24,10 @@ def write_table(
     """`shown` is for readers, and `numbers` for spreadsheets. `stem` is in a staging folder."""
     write_csv(numbers.assign(caption=caption), Path(f"{stem}.csv"))
     texts = [" ".join(text.split()) for text in (title, caption)]
-    title, caption = (_MARKDOWN_SPECIAL.sub(r"\\\g<0>", text) for text in texts)
+    title, caption = map(escape_markdown, texts)
     markdown = f"### {title}\n\n{markdown_table(shown)}\n{caption}\n"
     Path(f"{stem}.md").write_text(markdown, encoding="utf-8")
-    caption = _escape_latex(". ".join(texts))
+    caption = escape_latex(". ".join(texts))
     latex = f"\\begin{{table}}\n\\centering\\small\n{latex_table(shown)}\\caption{{{caption}}}\n"
     Path(f"{stem}.tex").write_text(latex + "\\end{table}\n", encoding="utf-8")
 
