@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from competition.settings import Settings
 from pipelines.semeval.settings import EditStageSettings, PairStageSettings
+from pipelines.unfun.settings import UnfunStageSettings
 
 
 class Recipe(Settings):
@@ -25,6 +26,7 @@ class Recipe(Settings):
     )
     edits: EditStageSettings | None = Field(None, description="Edit scorers.")
     pairs: PairStageSettings | None = Field(None, description="XSYSIGMA's pair classifiers.")
+    unfun: UnfunStageSettings | None = Field(None, description="Laughing Heads, on Unfun.me.")
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

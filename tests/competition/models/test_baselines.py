@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from competition.errors import FunnierError
+from competition.models.baselines import baseline_network, read_vectors
+from competition.models.examples import Text
+from competition.models.prediction import predict
+from competition.models.settings import ModelSettings
+from competition.models.training import train
+from pipelines.unfun.pairs import examples_of, texts_of
+
+
+@pytest.mark.parametrize("header", ["", "4 2\n"])
+def test_reads_fasttext_and_glove(tmp_path, header):
+    path = tmp_path / "vectors.txt"
+    path.write_text(f"{header}Dog 9 9 \ndog 1 2\n. . . 7 7\nNone 3 4\nunused 5 6\n")
+    vectors = read_vectors(path, ["dog bites none. ok"])
+    assert vectors(["dog", "none", "bites"]).tolist() == [[1, 2], [3, 4], [0, 0]]
+    assert len(vectors.table) == 3
+
+
+def test_a_short_vector_is_named(tmp_path):
+    (tmp_path / "v.txt").write_text("cat 1 2\ndog 1\n")
+    with pytest.raises(FunnierError, match="row 2: expected a word and 2 numbers"):
+        read_vectors(tmp_path / "v.txt", ["dog"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "setup", "head"),
+    [
+        ("bow", "single", "single"),
+        ("lstm", "paired", "siamese"),
+        ("transformer", "ours", "contrast"),
+    ],
+)
+def test_learns_a_planted_word_and_ignores_padding(tmp_path, kind, setup, head):
+    words = ["goose", "mayor", *(f"w{n}" for n in range(20))]
+    table = np.random.default_rng(0).normal(size=(len(words), 32))
+    lines = (" ".join([word, *map(str, row)]) for word, row in zip(words, table, strict=True))
+    (tmp_path / "v.txt").write_text("\n".join(lines))
+    rests = [f"w{n} " * (1 + n % 3) for n in range(20)]
+    pairs = pd.DataFrame(
+        {"funny": [r + "goose" for r in rests], "serious": [r + "mayor" for r in rests]}
+    )
+    vectors = read_vectors(tmp_path / "v.txt", texts_of(pairs))
+    settings = ModelSettings(
+        encoder="", head=head, pooling="mean", epochs=12, batch_size=8, lr=0.02, precision="fp32"
+    )
+    network = train(
+        lambda: baseline_network(kind, vectors, 32, 1, settings, 0), examples_of(pairs, setup)
+    ).network
+    funny, serious = (predict(network, list(map(Text, pairs[side]))) for side in pairs)
+    assert (funny[:, 0] > serious[:, 0]).all()
+    if setup == "paired":
+        assert (funny[:, 0] + serious[:, 1] > 0).all() and (serious[:, 0] + funny[:, 1] < 0).all()
+    assert predict(network, [Text(pairs["funny"][0])])[0] == pytest.approx(funny[0], abs=1e-4)
