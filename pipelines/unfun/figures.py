@@ -60,7 +60,7 @@ def positions(shares: Mapping[str, list[Interval]], names: Sequence[str]) -> Fig
             bars = np.abs([mean - low, high - mean])
             axis.bar(places, mean, width, yerr=bars, label=name, color=_NETWORK_COLOURS[name])
         axis.set(xticks=[0, 1], xticklabels=names[part], ylabel="share of all attention")
-    _legend(axes[1])
+    axes[1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 
