@@ -114,8 +114,7 @@ def run_study(objective: Objective, trials: int, out: Path, executor: Executor) 
             "recipe settings": digest([recipe.model_dump(exclude={"description"})]),
             "models or code": digest(in_order(first.jobs)),
         }
-    direction = "minimize" if objective.metric == "rmse" else "maximize"
-    with open_study(out, identity, direction) as (study, interrupted):
+    with open_study(out, identity, objective.metric == "rmse") as (study, interrupted):
         if not study.trials:
             study.enqueue_trial(objective.own_settings())
         elif done := len(finished(study)):

@@ -30,7 +30,7 @@ class _Unlocked:
 
 @contextmanager
 def open_study(
-    folder: Path, identity: Mapping[str, str], direction: str
+    folder: Path, identity: Mapping[str, str], minimise: bool
 ) -> Iterator[tuple[optuna.Study, list[optuna.Trial]]]:
     """The study, and the trials that an earlier process left unfinished."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -53,7 +53,7 @@ def open_study(
         study = optuna.create_study(
             storage=storage,
             study_name=STUDY,
-            direction=direction,
+            direction="minimize" if minimise else "maximize",
             pruner=optuna.pruners.MedianPruner(_TRIALS_TO_COMPARE),
             load_if_exists=True,
         )

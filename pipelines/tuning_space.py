@@ -95,7 +95,8 @@ def load_space(name: str | None, recipe_name: str, recipe: Recipe) -> Space:
 
 def _around(recipe: Recipe) -> Space:
     task = "edits" if recipe.edits else "pairs"
-    members, settings = getattr(recipe, task).members, {}
+    members = getattr(recipe, task).members
+    settings: dict[str, dict] = {}
     for name, member in members.items():
         own = f"{task}.members.{name}"
         settings |= {

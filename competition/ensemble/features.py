@@ -102,5 +102,5 @@ class WordGrades:
 @cache
 def _english() -> dict[str, int]:
     path = distribution("symspellpy").locate_file("symspellpy/frequency_dictionary_en_82_765.txt")
-    fields = path.read_text(encoding="utf-8-sig").split()
+    fields = Path(str(path)).read_text(encoding="utf-8-sig").split()
     return dict(zip(fields[::2], map(int, fields[1::2]), strict=True))

@@ -78,7 +78,8 @@ class _Problem:
         fold_of = assign_folds(self.edits["headline"], FOLDS, seed)
         self.fold = self.edits["headline"].map(fold_of).to_numpy()
         self.graded_fold = self.graded["headline"].map(fold_of).to_numpy()
-        self.fit, self.predict, self.words = map(cache, (self._fit, self._predict, self._words))
+        self.fit, self.predict = cache(self._fit), cache(self._predict)
+        self.words = cache(self._words)
 
     def rmse(self, kind: Kind, hidden: frozenset[int]) -> float:
         errors = [

@@ -109,11 +109,11 @@ class EditScorers:
                 scores = stack.with_outside(scores, split)
             pred = stack.predict(store, scores, split) if stack else combiner.predict(scores)
             found[split] = scores.add_prefix("member:").assign(pred=pred).dropna()
-        record = {"chosen": "mean", "candidates": {}, "left_out": {}}
+        record: dict[str, Any] = {"chosen": "mean", "candidates": {}, "left_out": {}}
         if stack:
             record, combiner = store[stack.job].record, Combiner.load(store[stack.job].path())
             findings.notes += stack.notes(store)
-        left_out = screened.left_out | dict(record["left_out"])
+        left_out = screened.left_out | record["left_out"]
         findings.details["stack"] = {
             "chosen": record["chosen"],
             "candidates": record["candidates"],

@@ -71,7 +71,9 @@ class Splits:
 
     def held_out(self, fold: int | None) -> dict[str, pd.DataFrame]:
         """The rows that this fold's models predict, without their labels."""
-        rows = {split: self.frames[split] for split in ("dev", "test") if split in self.frames}
+        rows: dict[str, pd.DataFrame] = {
+            split: self.frames[split] for split in ("dev", "test") if split in self.frames
+        }
         if fold is not None:
             rows["oof"] = self.frames["train"][self.in_fold(self.frames["train"], fold)]
         elif self.trains_on_dev(fold):
