@@ -53,7 +53,7 @@ class Plan:
             if (recipe.edits or recipe.pairs) and (
                 corpus := _if_there(_SEMEVAL, data.corpus, path, lacking)
             ):
-                self.stages.append(SemEvalStage(recipe, corpus))
+                self.stages.append(SemEvalStage(recipe, corpus, path))
             if recipe.unfun and (
                 pairs := _if_there(_UNFUN, lambda p: data.unfun(p, recipe.seed), path, lacking)
             ):

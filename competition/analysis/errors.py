@@ -19,10 +19,6 @@ SIGNIFICANT = 0.01
 DISTANCES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 
 
-def sigmoid(logits: ArrayLike) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -np.asarray(logits, dtype=float)))
-
-
 def hits(leads: ArrayLike) -> np.ndarray:
     """From the lead of the right answer over the wrong one."""
     return (np.sign(np.asarray(leads, dtype=float)) + 1) / 2

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from competition.analysis.errors import sigmoid
 from competition.data.unfun_text import normalise
 from competition.errors import FunnierError
 from competition.files import read_json
@@ -14,6 +14,10 @@ from competition.models.tokens import FIRST, Tokens
 
 FORMAT = 1
 LANGUAGE_MODEL = "language-model"
+
+
+def sigmoid(logits: ArrayLike) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -np.asarray(logits, dtype=float)))
 
 
 def surprisal_features(tokens: Tokens, nats: np.ndarray) -> np.ndarray:

@@ -1,12 +1,23 @@
 """The `funnier` command. Each command imports what it needs only when it runs."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
 from competition.errors import FunnierError
+from pipelines.cli.ablate import ablate
+from pipelines.cli.bench import bench
+from pipelines.cli.breakdown import breakdown
+from pipelines.cli.check import check
+from pipelines.cli.compare import compare
+from pipelines.cli.explain import explain
+from pipelines.cli.fetch import fetch
+from pipelines.cli.predict import predict
+from pipelines.cli.rate import rate
+from pipelines.cli.report import report
+from pipelines.cli.run import run
+from pipelines.cli.score import score
+from pipelines.cli.tune import tune
 
 app = typer.Typer(
     help="Train, compare and explain models of humour in news headlines.",
@@ -15,10 +26,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_COMMANDS = "run fetch check score compare predict rate explain tune ablate report breakdown bench"
-for name in _COMMANDS.split():
-    if find_spec(f"{__name__}.{name}"):
-        app.command()(getattr(import_module(f"{__name__}.{name}"), name))
+_TRAINING = run, tune, ablate, report, bench
+_FILES = fetch, check, score, compare, breakdown
+_SAVED_MODELS = predict, rate, explain
+for command in (*_TRAINING, *_FILES, *_SAVED_MODELS):
+    app.command()(command)
 
 
 def main() -> None:

@@ -30,8 +30,8 @@ def tune(
     from pipelines.executors import open_executor
     from pipelines.plan import Data
     from pipelines.store import JobStore
-    from pipelines.tuning import Objective, run_study
-    from pipelines.tuning_space import load_space
+    from pipelines.tuning.space import load_space
+    from pipelines.tuning.study import Objective, run_study
 
     names, settings = options.names_and_overrides(words)
     if len(names) != 1:

@@ -8,7 +8,7 @@ import pandas as pd
 from competition.data.corpus import Corpus
 from competition.data.export import write_csv
 from competition.data.folds import assign_folds
-from competition.data.humicroedit import edit_keys, side
+from competition.data.humicroedit import edit_keys, marked, side
 from competition.ensemble.edit_model import save_blend
 from competition.ensemble.pair_blend import PairBlend, fit_pair_blend
 from competition.errors import FunnierError
@@ -171,8 +171,7 @@ def _readable(rows: pd.DataFrame) -> pd.DataFrame:
     """The official columns, so that the file serves as predictions and as gold."""
     columns = {"id": rows["id"], "pred": rows["pred"]}
     for n in ("1", "2") if "label" in rows else ("",):
-        marked = rows[f"before{n}"] + "<" + rows[f"word{n}"] + "/>" + rows[f"after{n}"]
-        columns |= {f"original{n}": marked, f"edit{n}": rows[f"edit{n}"]}
+        columns |= {f"original{n}": marked(rows, n), f"edit{n}": rows[f"edit{n}"]}
         columns[f"meanGrade{n}"] = rows[f"grade{n}"]
     rest = rows.filter(regex="^(label$|margin$|member:|classifier:)")
     return pd.concat([pd.DataFrame(columns), rest], axis=1).round(6)

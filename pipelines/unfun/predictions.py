@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from competition.analysis.errors import hits, paired_hits, sigmoid, single_hits
+from competition.analysis.errors import hits, paired_hits, single_hits
 from competition.data.humicroedit import headline_key
 from competition.data.tables import Table, parse_numbers, read_table
 from competition.data.unfun_text import normalise
+from competition.ensemble.headline_model import sigmoid
 from competition.errors import FunnierError
 from pipelines.jobs import digest
 from pipelines.unfun.pairs import SIDES, labelled_texts, shuffled_sides, texts_of

@@ -11,8 +11,8 @@ from competition.files import read_json
 from pipelines.config import load_recipe
 from pipelines.executors import Executor
 from pipelines.plan import Data
-from pipelines.tuning import Objective
-from pipelines.tuning_space import load_space
+from pipelines.tuning.space import load_space
+from pipelines.tuning.study import Objective
 
 # The real command, killed while its second trial is between two folds.
 KILLED = """

@@ -25,9 +25,9 @@ from pipelines.scores import per_row
 from pipelines.semeval.stage import SemEvalStage
 from pipelines.stages import Findings
 from pipelines.store import JobStore
-from pipelines.tuning_journal import open_study
-from pipelines.tuning_results import FILES, TUNED, finished, write_results
-from pipelines.tuning_space import Space
+from pipelines.tuning.journal import open_study
+from pipelines.tuning.results import FILES, TUNED, finished, write_results
+from pipelines.tuning.space import Space
 
 # What a trial leaves out. Its fold jobs are still those of a run with the same settings.
 _TRIAL = {
