@@ -34,9 +34,8 @@ class Executor:
             resumed = record.get("resumed_after_epoch")
             how = f", going on after epoch {resumed}" if resumed else ""
             outcome = "FAILED after" if "failure" in record else "done in"
-            say(
-                f"[{number}/{len(pending)}] {job.name}: {outcome} {duration(record['seconds'])}{how}"
-            )
+            took = duration(record["seconds"])
+            say(f"[{number}/{len(pending)}] {job.name}: {outcome} {took}{how}")
 
     def _execute(self, pending: list[Job]) -> Iterator[Job]:
         """Yield each job once it is done."""

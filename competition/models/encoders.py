@@ -125,7 +125,8 @@ class TransformerEncoder(Encoder):
 
     def only_for(self, cells: Tensor) -> AbstractContextManager:
         """The top feed-forward block treats each token alone, so it can skip the unread ones."""
-        config, hooks, shape = self.model.config, ExitStack(), []
+        config, hooks = self.model.config, ExitStack()
+        shape: list[int] = []
         if self.layout != "packed":
             return hooks
 

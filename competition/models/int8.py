@@ -79,7 +79,7 @@ def _typical_inputs(
     edits = read_edits(SAMPLE / "humicroedit/subtask-1/train.csv").drop_duplicates("headline")
     with ExitStack() as hooks:
         for name, layer in layers.items():
-            hook = layer.register_forward_pre_hook(lambda _, given, n=name: watch(n, given[0]))  # type: ignore[misc]
+            hook = layer.register_forward_pre_hook(lambda _, given, n=name: watch(n, given[0]))
             hooks.enter_context(hook)
         predict(network, edit_texts(edits[:_CALIBRATION_TEXTS], "replaced"))
     return found

@@ -38,7 +38,7 @@ def tokenise(tokenizer: Tokenizer, texts: Sequence[Text], max_length: int) -> To
     ids, types, roles, focus, offsets, lengths = map(np.concatenate, zip(*chunks, strict=True))
     keep = np.ones(len(ids), dtype=bool)
     ends = lengths.cumsum()
-    for index in np.flatnonzero(lengths > max_length):
+    for index in np.flatnonzero(lengths > max_length).tolist():
         own = slice(ends[index] - lengths[index], ends[index])
         distance = _distance_from_focus(roles[own], focus[own])
         if (distance == 0).sum() > max_length:

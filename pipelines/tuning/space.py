@@ -81,8 +81,6 @@ class Space(Settings):
 
 def load_space(name: str | None, recipe_name: str, recipe: Recipe) -> Space:
     """The named space; else the one shipped with the recipe; else one around its settings."""
-    if not (recipe.edits or recipe.pairs):
-        raise FunnierError(f"The recipe {recipe.name} has no `edits` or `pairs` stage to tune.")
     if name:
         return validated(Space, read_yaml(find_config(name, "spaces")), f"space {name}")
     path = SHIPPED / "spaces" / f"{recipe_name}.yaml"

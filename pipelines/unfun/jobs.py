@@ -122,7 +122,7 @@ class UnfunJobs:
             "texts": self.texts["test"],
             "seed": self.seed,
         }
-        jobs = {
+        jobs: dict[str, Job] = {
             setup: Job(
                 f"unfun/{name}/{setup}",
                 network_tasks.train_baseline,
@@ -143,7 +143,9 @@ class UnfunJobs:
         if "frozen" in member.setups:
             frozen = self._frozen(name, member)
             self.models.append(Model(f"frozen-{name}", published.FROZEN, row, frozen, detail))
-        trained = {setup: self._runs(name, member, setup) for setup in (*SETUPS, OURS)}
+        trained: dict[str, list[Job]] = {
+            setup: self._runs(name, member, setup) for setup in (*SETUPS, OURS)
+        }
         if jobs := {s: self._scores(trained[s][0], "test") for s in SETUPS if trained[s]}:
             self.models.append(Model(f"trained-{name}", published.FINE_TUNED, row, jobs, detail))
         self.our_networks |= {f"{name}.{run}": job for run, job in enumerate(trained[OURS])}
