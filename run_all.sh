@@ -33,6 +33,7 @@ if [ "${1:-}" = test ]; then
   ruff format --check .
   lint-imports
   mypy
-  exec pytest -q "$@"
+  # Tiny models gain nothing from threads, so the cores go to separate test processes.
+  OMP_NUM_THREADS=1 exec pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
 fi
 exec funnier run --submissions "$root/submissions" "$@"

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,8 @@ from competition.models.sources import revision
 # Raise this when a change to shared code (trainer, heads, forms) changes what jobs compute.
 SHARED_VERSION = 1
 _PREDICTIONS = "predictions.npz"
+# Many jobs share one frame, which must not change once a job has it.
+_hashed: dict[int, np.ndarray] = {}
 
 
 @dataclass(frozen=True)
@@ -124,11 +127,18 @@ def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump()
     if isinstance(value, pd.DataFrame):
-        # Results are keyed by id and training sorts its rows, so row order is no input.
-        rows = pd.util.hash_pandas_object(value, index=False, categorize=False).to_numpy()
-        return [list(value.columns), np.sort(rows)]
+        return [list(value.columns), _row_hashes(value)]
     if isinstance(value, np.ndarray):
         return [value.shape, str(value.dtype), hashlib.sha256(value.tobytes()).hexdigest()]
     if dataclasses.is_dataclass(value):
         return vars(value)
     raise TypeError(f"a job cannot take a {type(value).__name__}")
+
+
+def _row_hashes(frame: pd.DataFrame) -> np.ndarray:
+    """Sorted: results are keyed by id and training sorts its rows, so row order is no input."""
+    if id(frame) not in _hashed:
+        rows = pd.util.hash_pandas_object(frame, index=False, categorize=False)
+        _hashed[id(frame)] = np.sort(rows.to_numpy())
+        weakref.finalize(frame, _hashed.pop, id(frame))
+    return _hashed[id(frame)]

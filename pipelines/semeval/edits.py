@@ -75,7 +75,7 @@ class EditScorers:
         first_round = as_teacher and member.pseudo_weight > 0
         held_out = self.splits.held_out(run.fold)
         if run in self._shares and not first_round:
-            held_out[TRANSFER] = self._shares[run]
+            held_out = held_out | {TRANSFER: self._shares[run]}
         inputs: dict[str, Any] = {
             "settings": member.for_model(),
             "form": member.form,

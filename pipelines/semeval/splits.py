@@ -35,7 +35,7 @@ class Splits:
         self, recipe: Recipe, frames: dict[str, pd.DataFrame], fold_of: dict[str, int]
     ) -> None:
         self.recipe, self.frames, self.fold_of = recipe, frames, fold_of
-        self.training = cache(self._training)
+        self.training, self.held_out = cache(self._training), cache(self._held_out)
 
     def runs(self, cv_folds: int, full_runs: int) -> list[Run]:
         if "dev" not in self.frames or self.recipe.final_on_dev:
@@ -69,7 +69,7 @@ class Splits:
         """All the training rows, even where the all-data models get dev too."""
         return self._training(None, with_dev=False)
 
-    def held_out(self, fold: int | None) -> dict[str, pd.DataFrame]:
+    def _held_out(self, fold: int | None) -> dict[str, pd.DataFrame]:
         """The rows that this fold's models predict, without their labels."""
         rows: dict[str, pd.DataFrame] = {
             split: self.frames[split] for split in ("dev", "test") if split in self.frames
