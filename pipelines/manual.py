@@ -57,8 +57,8 @@ def _headline(*manifest_paths: Path) -> str:
 def _bench(path: Path) -> str:
     result = read_json(path)
     table = pd.DataFrame(result["contenders"]).T.rename(columns=lambda n: n.replace("_", " "))
-    ratios = ", ".join(f"`{key}` {result[key]}" for key in result if key.startswith("ratio"))
-    return f"{markdown_table(table.reset_index(names=''))}\n{result['hardware']}: {ratios}.\n"
+    ratios = "".join(f"; `{key}` {result[key]}" for key in result if key.startswith("ratio"))
+    return f"{markdown_table(table.reset_index(names=''))}\n{result['hardware']}{ratios}.\n"
 
 
 def _settings() -> str:

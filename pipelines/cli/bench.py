@@ -11,7 +11,9 @@ from pipelines.cli import options
 
 
 def bench(
-    what: Annotated[Literal["train", "predict"], typer.Argument(help="What to time.")] = "train",
+    what: Annotated[
+        Literal["train", "predict", "stages"], typer.Argument(help="What to time.")
+    ] = "train",
     encoder: Annotated[str, Option(help="A model's name or folder.")] = "FacebookAI/roberta-base",
     model: Annotated[Path | None, Option(help="predict: a saved model, to show RMSE too.")] = None,
     data: Annotated[Path | None, Option(help="The edits to time.  [default: the sample]")] = None,
@@ -20,17 +22,20 @@ def bench(
     pretrained: Annotated[bool, Option(help="Load the weights; speed needs none.")] = True,
     as_json: options.Json = False,
 ) -> None:
-    """Time funnier beside the transformers Trainer or pipeline."""
+    """Time funnier beside the transformers Trainer or pipeline, or its other stages alone."""
     import pandas as pd
 
     from competition.models.settings import ModelSettings
     from pipelines.bench.prediction import bench_prediction
+    from pipelines.bench.stages import bench_stages
     from pipelines.bench.training import bench_training
     from pipelines.console import show_table
 
     settings = ModelSettings(encoder=encoder, pretrained=pretrained)
     if what == "train":
         result = bench_training(settings, data, steps)
+    elif what == "stages":
+        result = bench_stages(encoder, data)
     else:
         result = bench_prediction(settings, model, data, rows)
     if as_json:

@@ -112,7 +112,7 @@ class SemEvalStage:
         findings = Findings()
         for subtask, (task, splits) in enumerate(self.tables(store, findings).items(), 1):
             for split, rows in splits.items():
-                write_csv(_readable(rows), folder / "predictions" / f"{task}-{split}.csv")
+                write_csv(readable(rows), folder / "predictions" / f"{task}-{split}.csv")
                 if scores := score_rows(task, rows):
                     findings.scores.setdefault(task, {})[split] = scores
             given = getattr(self.corpus, task).get("test")
@@ -167,7 +167,7 @@ def _winner(margin: np.ndarray) -> np.ndarray:
     return np.where(margin >= 0, 1, 2)
 
 
-def _readable(rows: pd.DataFrame) -> pd.DataFrame:
+def readable(rows: pd.DataFrame) -> pd.DataFrame:
     """The official columns, so that the file serves as predictions and as gold."""
     columns = {"id": rows["id"], "pred": rows["pred"]}
     for n in ("1", "2") if "label" in rows else ("",):

@@ -36,3 +36,8 @@ def test_bench_predict_compares_with_the_best_batch_size(funnier, tiny, in_proce
 
 def test_a_contender_runs_in_its_own_process():
     assert harness.race({"nothing": dict})["nothing"]["peak_gb"] >= 0
+
+
+def test_bench_stages_times_two_sizes(funnier, tiny):
+    result = result_of(funnier("bench", "stages", "--encoder", tiny("bert"), "--json"))
+    assert list(result["contenders"]["report"]) == ["seconds_at_1×", "seconds_at_10×"]
