@@ -61,6 +61,10 @@ def _bench(path: Path) -> str:
     return f"{markdown_table(table.reset_index(names=''))}\n{result['hardware']}{ratios}.\n"
 
 
+def _tables(*paths: Path) -> str:
+    return "\n".join(re.sub(r"^#+ ", "### ", path.read_text("utf-8")) for path in paths)
+
+
 def _settings() -> str:
     schema = Recipe.model_json_schema()
     shared = ModelSettings.model_json_schema()["properties"]
@@ -93,7 +97,7 @@ _KINDS: dict[str, Callable[..., str]] = {
     "headline": _headline,
     "bench": _bench,
     "settings": _settings,
-    "table": lambda path: path.read_text("utf-8"),
+    "tables": _tables,
 }
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def screen(members: Mapping[str, Mapping[str, Scores]]) -> Screened:
         f"{name}/{model}": COLLAPSED
         for name, models in members.items()
         for model, scores in models.items()
-        if _is_flat(scores)
+        if is_flat(scores)
     }
     if len(left_out) == sum(map(len, members.values())):
         left_out = {}
@@ -56,7 +56,7 @@ def screen(members: Mapping[str, Mapping[str, Scores]]) -> Screened:
     return Screened({split: frame.dropna() for split, frame in frames.items()}, left_out)
 
 
-def _is_flat(scores: Scores) -> bool:
+def is_flat(scores: Scores) -> bool:
     values = np.concatenate([np.zeros(0), *scores.values()])
     return len(values) >= _ENOUGH_ROWS and bool(values.std() < _FLAT_SPREAD)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from competition.ensemble.combiner import Combiner
 from competition.ensemble.edit_model import LANGUAGE_MODEL, MEMBERS
-from competition.ensemble.screening import Screened
+from competition.ensemble.screening import Screened, is_flat
 from competition.errors import FunnierError
 from competition.files import write_json
 from competition.models.extra_edits import unfun_edits
@@ -109,6 +109,8 @@ class EditScorers:
                 scores = stack.with_outside(scores, split)
             pred = stack.predict(store, scores, split) if stack else combiner.predict(scores)
             found[split] = scores.add_prefix("member:").assign(pred=pred).dropna()
+        if is_flat({split: rows["pred"] for split, rows in found.items()}):
+            findings.notes.append("Every edit scorer collapsed to one score. Try another `lr`.")
         record: dict[str, Any] = {"chosen": "mean", "candidates": {}, "left_out": {}}
         if stack:
             record, combiner = store[stack.job].record, Combiner.load(store[stack.job].path())
