@@ -76,7 +76,7 @@ def _unfun(run: SavedRun) -> dict[str, Any]:
     for table in index.get("tables", []):
         path = run.path(f"unfun/{table['file']}")
         header = next(csv.reader(path.read_text("utf-8", "replace").splitlines()), [])
-        table["frame"] = read_table(path, {"table": header}).frame.map(_rounded)
+        table["frame"] = read_table(path, {"table": header[:1]}).frame.map(_rounded)
     for figure in index.get("figures", []):
         figure["png"] = base64.b64encode(run.path(f"unfun/{figure['file']}").read_bytes()).decode()
     return index
