@@ -74,7 +74,7 @@ def _settings() -> str:
         for name, field in properties.items():
             if not (found := re.search(r"#/\$defs/(\w+)", json.dumps(field))):
                 continue
-            key = prefix + name + (".NAME" if "additionalProperties" in field else "")
+            key = prefix + name + (".NAME" if field.get("type") == "object" else "")
             own = schema["$defs"][found[1]].get("properties", {})
             tables[f"`{key}`"] = {n: f for n, f in own.items() if f != shared.get(n)}
             walk(own, f"{key}.")
