@@ -35,10 +35,10 @@ def prepare_pair_input(
     if clusters:
         prepared.add_clusters(pairs, WordVectors.from_encoder(encoder), clusters)
     prepared.save(work.folder / INPUT)
-    members = prepared.clusters.members if prepared.clusters else []
-    return {
-        "clusters": [{"size": len(words), "words": words[:_TYPICAL_WORDS]} for words in members]
-    }
+    if not (found := prepared.clusters):
+        return {"clusters": []}
+    typical = found.typical_words(_TYPICAL_WORDS).items()
+    return {"clusters": [{"size": len(found.members[n]), "words": words} for n, words in typical]}
 
 
 def train_pair_classifier(

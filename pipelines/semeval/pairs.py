@@ -191,7 +191,8 @@ class PairClassifiers:
         admission = self._admit(members)
         kept = [member for member in members if self.models[member.name].job.inputs["keep"]]
         if len(kept) < len(members):
-            kept = [m for m in kept if m.name in self._admit(members, threshold=0).weights] or kept
+            sound = self._admit(members, threshold=0).weights
+            kept = [m for m in kept if m.name in sound] or kept
             if not kept:
                 return None
             admission = self._admit(kept, threshold=0)
