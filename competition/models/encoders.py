@@ -85,6 +85,8 @@ class TransformerEncoder(Encoder):
             config = transformers.AutoConfig.from_pretrained(source, **where)
             config.update({key: dropout for key in config.to_dict() if _DROPOUT_KEY.search(key)})
             config.use_cache = False
+            if getattr(config, "activation_function", None) == "gelu_new":
+                config.activation_function = "gelu_pytorch_tanh"  # the same, in one pass
             tokenizer = transformers.AutoTokenizer.from_pretrained(source, **where)
             if len(tokenizer) <= len(tokenizer.all_special_ids):
                 raise OSError("its tokenizer files are missing")

@@ -29,6 +29,14 @@ class ModelSettings(Settings):
     dropout: float = Field(0.0, ge=0, lt=1, description="Every dropout rate in the encoder.")
     train_embeddings: bool = Field(False, description="Whether the word embeddings train.")
     frozen_layers: int = Field(0, ge=0, description="Lowest layers that do not train.")
+    backward_share: float = Field(
+        1.0,
+        gt=0,
+        le=1,
+        description="Share of tokens, by gradient size, that each layer learns from. For CPUs.",
+        # Stored jobs and studies are known by their settings, and those without it must still match.
+        exclude_if=lambda share: share == 1,
+    )
     averaging: float = Field(
         0.0, ge=0, le=1, description="Share of the last steps whose weights are averaged."
     )

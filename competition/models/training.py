@@ -18,6 +18,7 @@ from competition.models.hardware import reproducible
 from competition.models.network import Network
 from competition.models.optimiser import Optimiser
 from competition.models.packing import Batch, common_shape, plan_epoch, texts_of
+from competition.models.partial_backward import partial_backward
 from competition.models.prediction import Progress
 
 # Reading a loss makes the host wait for the device, so it is read only this often.
@@ -132,7 +133,9 @@ class _Run:
         return self.network.to_device(targets), self.network.to_device(weights), *batch
 
     def _backward(self, targets: Tensor, weights: Tensor, *batch: Tensor) -> Tensor:
-        loss = (self.network.head.loss(self.network(Batch(*batch)), targets) * weights).sum()
+        network = self.network
+        with partial_backward(network.encoder, network.settings.backward_share):
+            loss = (network.head.loss(network(Batch(*batch)), targets) * weights).sum()
         loss.backward()
         return loss.detach()
 

@@ -1,0 +1,21 @@
+description: One large member of each family in a weighted mean, for a machine with no GPU.
+
+edits:
+  members:
+    roberta:
+      encoder: FacebookAI/roberta-large
+      lr: 3.0e-5
+      layer_decay: 0.92
+      frozen_layers: 8
+      weight: 2
+    modernbert:
+      encoder: answerdotai/ModernBERT-large
+      lr: 6.0e-5
+      frozen_layers: 10
+      backward_share: 0.25
+    gpt2:
+      encoder: openai-community/gpt2-medium
+      form: arrow
+      lr: 8.0e-5
+      frozen_layers: 6
+      backward_share: 0.25
