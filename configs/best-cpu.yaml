@@ -17,5 +17,7 @@ edits:
       encoder: openai-community/gpt2-medium
       form: arrow
       lr: 8.0e-5
-      frozen_layers: 6
+      batch_size: 40
+      level_head: true
+      frozen_layers: 9
       backward_share: 0.25

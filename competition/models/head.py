@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from competition.models.settings import ModelSettings
 from competition.models.tokens import FIRST, PADDING
 
+_OUTSIZED = 3  # times the median feature
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -64,6 +66,9 @@ class BaseHead(nn.Module):
     def start(self, targets: Tensor) -> None:
         """See the training targets once, before the first step."""
 
+    def level(self, encoded: Encoded) -> None:
+        """With `level_head`, see one batch before the first step."""
+
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """One loss for each example."""
         raise NotImplementedError
@@ -84,6 +89,13 @@ class PooledHead(BaseHead):
 
     def reads(self) -> str:
         return self.settings.pooling
+
+    def level(self, encoded: Encoded) -> None:
+        """A few of GPT-2's features are hundreds of times the rest, and swamp a random head."""
+        pooled = encoded.pool(self.reads())
+        sizes = pooled.square().mean(0).sqrt()
+        self.linear.weight.data *= (_OUTSIZED * sizes.median() / sizes).clamp(max=1)
+        self.linear.bias.data -= self.linear.weight.data @ pooled.mean(0)
 
     def forward(self, encoded: Encoded) -> Tensor:
         return self.linear(encoded.pool(self.reads()))

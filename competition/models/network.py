@@ -76,6 +76,9 @@ class Network(nn.Module):
         return tensor.to(self.device)
 
     def forward(self, batch: Batch[Tensor]) -> Tensor:
+        return self.head(self.encode(batch))
+
+    def encode(self, batch: Batch[Tensor]) -> Encoded:
         ids = batch.ids.flatten()[batch.cells]
         traits = self.encoder.causal, self.encoder.summary_is_last
         encoded = Encoded(torch.empty(0), batch.roles, batch.focus, ids, *traits)
@@ -83,7 +86,7 @@ class Network(nn.Module):
             rows = self.encoder(batch)
         # Heads stay in fp32: bf16 would round a score to steps of 1/128.
         hidden = nn.functional.embedding(batch.cells, rows.flatten(0, 1)).float()
-        return self.head(replace(encoded, hidden=hidden))
+        return replace(encoded, hidden=hidden)
 
     def _skipping_unread(self, batch: Batch[Tensor], encoded: Encoded) -> AbstractContextManager:
         pooling = self.head.reads()

@@ -79,6 +79,10 @@ class _Run:
         ]
         self.total_steps = sum(map(len, self.epochs))
         network.head.start(network.to_device(examples.targets))
+        if settings.level_head:
+            first_step = network.batch(self.tokens, texts_of(self.epochs[0][0], examples.arity))
+            with torch.no_grad():
+                network.head.level(network.encode(first_step))
         self.optimiser = Optimiser(network, self.total_steps)
         self.average: dict[str, Tensor] = {}
         self.shape = None
