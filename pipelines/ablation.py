@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from competition.ensemble.screening import is_flat
 from competition.errors import FunnierError
 from competition.files import write_json
 from competition.models.settings import ModelSettings
@@ -28,7 +29,6 @@ from pipelines.store import JobStore
 from pipelines.study import Study
 
 _SCORED_SPLITS = ("oof", "dev")
-_FLAT_GRADES = 1e-3
 
 
 @dataclass
@@ -208,7 +208,7 @@ def _outcome(row: Row, task: str, store: JobStore) -> Outcome:
         if "near-constant" in str(error):
             return Outcome("collapsed", ["collapsed: near-constant predictions"])
         return Outcome("failed", [f"failed: {error}"])
-    if any(len(t) > 1 and t["pred"].std() < _FLAT_GRADES for t in tables["edits"].values()):
+    if is_flat({split: rows["pred"] for split, rows in tables["edits"].items()}):
         return Outcome("collapsed", ["collapsed: near-constant predictions"])
     remarks = [note.rstrip(".") for note in findings.notes if note.startswith("Left out")]
     remarks += [f"{job.name} failed" for job in row.jobs if store[job].failure]

@@ -83,13 +83,13 @@ def validated(schema: type[Schema], tree: Mapping[str, Any], source: str) -> Sch
 
 def settings_with(recipe: Recipe, value: Any) -> list[str]:
     """The dotted names of the settings that have this value."""
-    return [key for key, found in flattened(recipe.model_dump()) if found == value]
+    return [key for key, found in flattened(dict(recipe)) if found == value]
 
 
 def flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in tree.items():
-        if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{key}.")
+        if isinstance(value, dict | BaseModel):
+            yield from flattened(dict(value), f"{prefix}{key}.")
         else:
             yield prefix + key, value
 

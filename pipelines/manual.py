@@ -36,10 +36,14 @@ def regenerated(page: str) -> str:
 
 def _run(manifest_path: Path) -> str:
     manifest = read_json(manifest_path)
-    words = ["./run_all.sh", manifest["recipe"], "--data", "DATA", *as_typed(manifest["overrides"])]
+    words = ["./run_all.sh", _config(manifest), "--data", "DATA", *as_typed(manifest["overrides"])]
     table = markdown_table(summary_table(manifest["scores"]))
     took = f"{'; '.join(manifest['hardware'])}. Its jobs took {duration(manifest['job_seconds'])}."
     return f"```sh\n{shlex.join(words)}\n```\n\n{table}\n{took}\n"
+
+
+def _config(manifest: dict[str, Any]) -> str:
+    return manifest.get("config", manifest["recipe"])
 
 
 def _headline(*manifest_paths: Path) -> str:
@@ -50,7 +54,7 @@ def _headline(*manifest_paths: Path) -> str:
         stages = (manifest["settings"][name] or {} for name in ("edits", "pairs"))
         members = (member for stage in stages for member in stage.get("members", {}).values())
         encoders = dict.fromkeys(member["encoder"].split("/")[-1] for member in members)
-        rows.append([manifest["recipe"], ", ".join(encoders), *(s and f"{s:.4f}" for s in scores)])
+        rows.append([_config(manifest), ", ".join(encoders), *(s and f"{s:.4f}" for s in scores)])
     return markdown_table(pd.DataFrame(rows, columns=["Run", "Encoders", "RMSE", "Accuracy"]))
 
 

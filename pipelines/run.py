@@ -39,7 +39,10 @@ def prepare(plan: Plan, out: Path, store: JobStore) -> None:
         check_models(job for job in plan.jobs if not store.find(job))
 
 
-def run(plan: Plan, out: Path, executor: Executor, overrides: Mapping[str, Any]) -> None:
+def run(
+    plan: Plan, out: Path, executor: Executor, config: str, overrides: Mapping[str, Any]
+) -> None:
+    """`config` and `overrides` are the recipe as the user typed it."""
     started, store, outputs = time.monotonic(), executor.store, Outputs(out)
     reused = sum(store.find(job) is not None for job in plan.jobs)
     executor.run(plan.jobs)
@@ -50,6 +53,7 @@ def run(plan: Plan, out: Path, executor: Executor, overrides: Mapping[str, Any])
             _write_model(plan, store, folder / "model")
             facts = {
                 "sample": plan.is_sample,
+                "config": config,
                 "overrides": dict(overrides),
                 "scores": scores,
                 "data": plan.data_hashes,

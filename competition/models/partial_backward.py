@@ -36,7 +36,7 @@ def _forward(layer: nn.Linear | Conv1D, share: float, inputs: Tensor) -> Tensor:
 
 
 class _Product(torch.autograd.Function):
-    """`flipped` weights are [input, output]. Their gradient is made that way round, or is copied."""
+    """`flipped` weights are [input, output]. A gradient made the other way round is copied."""
 
     @staticmethod
     def forward(

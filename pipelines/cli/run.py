@@ -24,7 +24,7 @@ def run(
         Path | None, Option(help="Also put the zips and manifest in NAME/ of this folder.")
     ] = None,
 ) -> None:
-    """Train and score recipes: demo, quick, paper, paper-short, best, unfun, or your own."""
+    """Train and score recipes: demo, quick, paper, paper-short, best, best-cpu, unfun, or yours."""
     from pipelines import run as runner
     from pipelines.config import load_recipe, parse_overrides
     from pipelines.console import say
@@ -34,20 +34,20 @@ def run(
 
     names, settings = options.names_and_overrides(words or [])
     overrides = parse_overrides(settings)
-    recipes = [load_recipe(name, overrides) for name in names or ["demo"]]
+    recipes = {name: load_recipe(name, overrides) for name in names or ["demo"]}
     source = Data(options.data_path(data, download))
     runs = []
-    for recipe in recipes:
+    for name, recipe in recipes.items():
         folder = out if out and len(recipes) == 1 else (out or Path("runs")) / recipe.name
-        runs.append((Plan(recipe, source), folder, JobStore(store or folder / "jobs")))
-    for plan, folder, jobs in runs:
+        runs.append((name, Plan(recipe, source), folder, JobStore(store or folder / "jobs")))
+    for _, plan, folder, jobs in runs:
         if dry_run:
             runner.list_jobs(plan, jobs)
         else:
             runner.prepare(plan, folder, jobs)
-    for plan, folder, jobs in [] if dry_run else runs:
+    for name, plan, folder, jobs in [] if dry_run else runs:
         with open_executor(jobs, gpus, scheduler) as executor:
-            runner.run(plan, folder, executor, overrides)
+            runner.run(plan, folder, executor, name, overrides)
         if plan.is_sample:
             say("That was the embedded sample. For the real data: ./run_all.sh quick --download")
             say("(or, from an installed package: funnier run quick --download)")

@@ -91,7 +91,7 @@ class Objective:
 
     def own_settings(self) -> dict[str, Any]:
         """The recipe's values, where the space has them."""
-        own, space = dict(flattened(self.recipe.model_dump())), self.space.settings
+        own, space = dict(flattened(dict(self.recipe))), self.space.settings
         return {key: own[key] for key in space if key in own and space[key].holds(own[key])}
 
 

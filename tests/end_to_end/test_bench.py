@@ -25,6 +25,8 @@ def test_bench_train_gives_our_speed_over_the_tuned_trainers(funnier, tiny, in_p
     speed = {name: found["examples_per_second"] for name, found in result["contenders"].items()}
     assert len(speed) >= 3
     assert result["ratio"] == round(speed["funnier"] / speed["Trainer, tuned"], 2)
+    if training.PARTIAL in speed:
+        assert result["ratio_partial"] == round(speed[training.PARTIAL] / speed[training.TUNED], 2)
 
 
 def test_bench_predict_compares_with_the_best_batch_size(funnier, tiny, in_process):

@@ -32,6 +32,12 @@ def test_a_run_leaves_submissions_that_score_as_it_says(quick, funnier, data):
     assert all(manifest[key] for key in ("settings", "models", "hardware", "wall_seconds"))
 
 
+def test_a_renamed_run_records_the_recipe_that_it_came_from(quick):
+    quick("name=mine", "--submissions", "submissions")
+    manifest = read("manifest.json", Path("submissions/mine"))
+    assert (manifest["recipe"], manifest["config"]) == ("mine", "quick")
+
+
 def test_a_second_run_reuses_its_jobs(quick, data):
     assert "to do" in quick("--dry-run")
     assert not RUN.exists()

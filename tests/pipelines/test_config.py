@@ -1,7 +1,9 @@
 import pytest
 
 from competition.errors import FunnierError
+from competition.models.settings import ModelSettings
 from pipelines.config import SHIPPED, load_recipe, parse_overrides
+from pipelines.jobs import digest
 
 
 def recipe_with(name, *words):
@@ -73,3 +75,10 @@ def test_a_bad_file_is_named(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(FunnierError, match=message):
         load_recipe(str(tmp_path / "mine.yaml"))
+
+
+def test_settings_at_their_defaults_keep_the_keys_of_stored_jobs_and_studies():
+    assert digest(ModelSettings(encoder="x").model_dump()) == "ca894b34c08c5a8cb2ef6947"
+    recipe = recipe_with("quick", "backward_share=0.5", "level_head=true")
+    stored = recipe.edits.members["roberta"].for_model().model_dump()
+    assert (stored["backward_share"], stored["level_head"]) == (0.5, True)

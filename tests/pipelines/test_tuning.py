@@ -58,6 +58,12 @@ def test_a_killed_study_goes_on_to_the_same_trials(funnier, recipe):
     assert trials("a")["edits.members.a.lr"][0] == 1e-3
 
 
+def test_the_first_trial_has_the_defaults_that_a_recipe_leaves_unlisted(funnier, recipe):
+    searched = space({"edits.members.a.backward_share": {"low": 0.1, "high": 1.0}})
+    funnier("tune", recipe, "--trials", 1, "--space", searched, "--out", "o")
+    assert trials("o")["edits.members.a.backward_share"].tolist() == [1]
+
+
 def test_the_tuned_recipe_runs_and_has_the_study_s_score(funnier, recipe):
     searched = space({"lr": {"low": 1e-5, "high": 1e-2, "log": True}})
     funnier("tune", recipe, "--trials", 7, "--space", searched, "--out", "o")

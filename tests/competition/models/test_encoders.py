@@ -49,6 +49,16 @@ def test_a_score_is_the_same_alone_packed_or_beside_a_longer_text(tiny, family, 
     assert_scores_ignore_neighbours(network, edit_texts(sample.edits["dev"][:30], "replaced"))
 
 
+def test_gpt2_gives_the_states_of_the_stock_model(tiny):
+    ours, stock = (
+        network_of(tiny("gpt2")).cpu(),
+        transformers.AutoModel.from_pretrained(tiny("gpt2")),
+    )
+    assert ours.encoder.model.config.activation_function != stock.config.activation_function
+    ids = torch.arange(20)[None]
+    torch.testing.assert_close(ours.encoder.model(ids)[0], stock.eval()(ids)[0])
+
+
 def test_a_real_encoder_scores_the_same_when_packed(sample):
     network = network_of("distilbert/distilbert-base-uncased")
     assert_scores_ignore_neighbours(network, edit_texts(sample.edits["dev"][:9], "replaced"))

@@ -44,7 +44,16 @@ def test_every_family_learns(tiny, family, examples):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"head": "grades"}, {"precision": "bf16"}, {"averaging": 0.5}, {"pooling": "mean"}]
+    "settings",
+    [
+        {"head": "grades"},
+        {"precision": "bf16"},
+        {"averaging": 0.5},
+        {"pooling": "mean"},
+        {"backward_share": 0.25},
+        {"backward_share": 0.25, "precision": "bf16"},
+        {"level_head": True, "head": "grades"},
+    ],
 )
 def test_each_option_learns_with_fp32_weights(tiny, examples, settings):
     create = creator(tiny("roberta"), epochs=20, lr=4e-3, **settings)
@@ -77,6 +86,21 @@ def test_skipping_unread_tokens_changes_no_gradient(tiny, family, examples, monk
     skipping = fitted(creator(tiny(family)), examples)
     monkeypatch.setattr(Network, "_skipping_unread", lambda *_: torch.enable_grad())
     np.testing.assert_allclose(skipping, fitted(creator(tiny(family)), examples), atol=2e-3)
+
+
+def test_backward_share_changes_what_is_learnt(tiny, examples):
+    exact, partly = (fitted(creator(tiny("gpt2"), backward_share=s), examples) for s in (1, 0.1))
+    assert np.abs(exact - partly).max() > 1e-3
+
+
+def test_a_level_head_starts_near_the_mean_despite_an_outsized_feature(tiny, examples):
+    def first_loss(level_head):
+        network = creator(tiny("gpt2"), lr=1e-9, level_head=level_head)()
+        network.encoder.model.ln_f.weight.data[:4] = 300
+        return training.train(lambda: network, examples).curve[0][1]
+
+    spread = examples.targets[:, 0].var()
+    assert first_loss(True) < 3 * spread < 30 * spread < first_loss(False)
 
 
 def test_training_goes_on_from_its_last_epoch(tiny, examples, tmp_path, monkeypatch):
@@ -177,8 +201,9 @@ def test_a_step_never_waits_for_the_device(tiny, family, head, sample, examples,
 
 
 @needs_gpu
-def test_a_cuda_graph_trains_like_eager_steps(tiny, family, examples, monkeypatch):
-    create = creator(tiny(family), epochs=3)
+@pytest.mark.parametrize("backward_share", [1, 0.5])
+def test_a_cuda_graph_trains_like_eager_steps(tiny, family, examples, backward_share, monkeypatch):
+    create = creator(tiny(family), epochs=3, backward_share=backward_share)
     graphed = fitted(create, examples)
     monkeypatch.setattr(training, "replays_graphs", lambda network: False)
     np.testing.assert_allclose(graphed, fitted(create, examples), atol=5e-3)
