@@ -1,7 +1,10 @@
 """The job store: a folder for each finished job, named by its key."""
 
+import os
+import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +20,8 @@ _RECORD = "job.json"
 
 
 class JobStore:
-    def __init__(self, root: Path) -> None:
-        self.root = root.absolute()
+    def __init__(self, root: Path, shared: bool = True) -> None:
+        self.root, self._shared = root.absolute(), shared
         self._verified: dict[str, Done] = {}
 
     def __getitem__(self, job: Job) -> Done:
@@ -38,6 +41,15 @@ class JobStore:
             if sealed:
                 self._verified[job.key] = Done(folder, record)
         return self._verified.get(job.key)
+
+    def export(self, folder: Path, target: Path) -> None:
+        """Copy a job's folder. A run with its own store keeps its weights on the disk only once.
+
+        From a shared store, a link would carry an edit of one run's model into another's.
+        """
+        shutil.copytree(
+            folder, target, copy_function=shutil.copy2 if self._shared else _link_weights
+        )
 
     def is_damaged(self, job: Job) -> bool:
         return (self.root / job.key).exists() and not self.find(job)
@@ -70,6 +82,14 @@ class JobStore:
             raise FunnierError(f"'{job.name}' cannot save in {self.root}: {error}") from error
         seconds = round(time.monotonic() - started, 2)
         return {"format": FORMAT, "name": job.name, "seconds": seconds, **outcome}
+
+
+def _link_weights(source: str, target: str) -> None:
+    if source.endswith(".safetensors"):
+        with suppress(OSError):  # not every file system has hard links
+            os.link(source, target)
+            return
+    shutil.copy2(source, target)
 
 
 def _seal(job: Job, record: dict[str, Any], folder: Path) -> str:

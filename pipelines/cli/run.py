@@ -39,7 +39,8 @@ def run(
     runs = []
     for name, recipe in recipes.items():
         folder = out if out and len(recipes) == 1 else (out or Path("runs")) / recipe.name
-        runs.append((name, Plan(recipe, source), folder, JobStore(store or folder / "jobs")))
+        jobs = JobStore(store or folder / "jobs", shared=store is not None)
+        runs.append((name, Plan(recipe, source), folder, jobs))
     for _, plan, folder, jobs in runs:
         if dry_run:
             runner.list_jobs(plan, jobs)

@@ -1,6 +1,5 @@
 """Edit scorers: their jobs, and one score for each edit from all of them."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -144,7 +143,7 @@ class EditScorers:
     def save_model(self, store: JobStore, folder: Path) -> str | None:
         if self.student and not (done := store[self.student.job]).failure:
             student = {"student": (self.student.settings.form, [done])}
-            _save(student, Combiner({"student": 1.0}), folder)
+            _save(store, student, Combiner({"student": 1.0}), folder)
             return "a student, distilled from the ensemble"
         screened, stack = self._ensemble(store)
         combiner = Combiner.load(store[stack.job].path(OWN)) if stack else self._mean(screened)
@@ -160,19 +159,21 @@ class EditScorers:
             return None
         if len(members) < len(combiner.weights):
             combiner = Combiner.mean({n: self.settings.members[n].weight for n in members})
-        _save(members, combiner, folder)
+        _save(store, members, combiner, folder)
         if stack and combiner.trees:
             stack.save_features(store, folder / LANGUAGE_MODEL)
         return f"{sum(len(jobs) for _, jobs in members.values())} edit scorer(s)"
 
 
-def _save(members: dict[str, tuple[str, list[Done]]], combiner: Combiner, folder: Path) -> None:
+def _save(
+    store: JobStore, members: dict[str, tuple[str, list[Done]]], combiner: Combiner, folder: Path
+) -> None:
     """`members` has each one's input form, and the jobs that hold its networks."""
     stored: list[dict[str, Any]] = []
     for name, (form, jobs) in members.items():
         networks = [f"{len(stored)}-{number}" for number in range(len(jobs))]
         for network, done in zip(networks, jobs, strict=True):
-            shutil.copytree(done.path(NETWORK), folder / network)
+            store.export(done.path(NETWORK), folder / network)
         stored.append({"name": name, "form": form, "networks": networks})
     write_json(folder / MEMBERS, stored)
     combiner.save(folder)

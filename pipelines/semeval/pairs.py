@@ -1,6 +1,5 @@
 """XSYSIGMA's pair classifiers: the training sets, and their fusion."""
 
-import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -198,9 +197,9 @@ class PairClassifiers:
             admission = self._admit(kept, threshold=0)
         weights = {}
         for number, (name, weight) in enumerate(admission.weights.items()):
-            shutil.copytree(store[self.models[name].job].path(NETWORK), folder / str(number))
+            store.export(store[self.models[name].job].path(NETWORK), folder / str(number))
             weights[str(number)] = weight
-        shutil.copytree(store[self._prepared].path(INPUT), folder / INPUT)
+        store.export(store[self._prepared].path(INPUT), folder / INPUT)
         stored = {"input": self.settings.input, "consistency": self.settings.consistency}
         write_json(folder / "members.json", stored | {"weights": weights})
         return f"{len(weights)} of {len(members)} pair classifiers"

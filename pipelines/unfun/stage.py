@@ -1,6 +1,5 @@
 """Laughing Heads: from the Unfun pairs to tables, figures and a saved model."""
 
-import shutil
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -85,7 +84,7 @@ class UnfunStage:
             return {}
         folder, record = folder / "headlines", store[self.parts.blend].record
         for name in record["weights"]:
-            shutil.copytree(store[self.parts.our_networks[name]].path(NETWORK), folder / name)
+            store.export(store[self.parts.our_networks[name]].path(NETWORK), folder / name)
         what = f"{len(record['weights'])} headline scorer(s)"
         if record["surprisal"]:
             from competition.models.encoders import TransformerEncoder

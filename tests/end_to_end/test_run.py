@@ -38,6 +38,19 @@ def test_a_renamed_run_records_the_recipe_that_it_came_from(quick):
     assert (manifest["recipe"], manifest["config"]) == ("mine", "quick")
 
 
+def test_weights_are_on_the_disk_once_unless_the_store_is_shared(quick, funnier):
+    quick()
+    quick("description=published again")
+    quick("--store", "runs/quick/jobs", "--out", "runs/other")
+    [stored] = Path("runs/quick/jobs").glob("*/network/model.safetensors")
+    own, other = (
+        Path(f"runs/{run}/model/edits/0-0/model.safetensors") for run in ("quick", "other")
+    )
+    assert own.samefile(stored) and not other.samefile(stored)
+    shutil.rmtree("runs/quick/jobs")
+    assert "cat" in funnier("rate", "runs/quick", "Man bites <dog/>", "cat")
+
+
 def test_a_second_run_reuses_its_jobs(quick, data):
     assert "to do" in quick("--dry-run")
     assert not RUN.exists()
