@@ -10,14 +10,12 @@ edits:
       weight: 2
     modernbert:
       encoder: answerdotai/ModernBERT-large
-      lr: 6.0e-5
-      frozen_layers: 10
-      backward_share: 0.25
+      lr: 5.0e-5
+      level_head: true
+      frozen_layers: 7
     gpt2:
       encoder: openai-community/gpt2-medium
       form: arrow
-      lr: 8.0e-5
-      batch_size: 40
+      lr: 6.0e-5
       level_head: true
-      frozen_layers: 9
-      backward_share: 0.25
+      frozen_layers: 4
