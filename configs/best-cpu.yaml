@@ -1,4 +1,4 @@
-description: One large member of each family in a weighted mean, for a machine with no GPU.
+description: One large member of each family with no folds, for a machine with no GPU.
 
 edits:
   members:
@@ -19,3 +19,6 @@ edits:
       lr: 6.0e-5
       level_head: true
       frozen_layers: 4
+  stack:
+    combiners: [mean, linear, ridge]
+    on_dev: true

@@ -133,7 +133,7 @@ def _useless(scores: pd.DataFrame, grades: np.ndarray) -> dict[str, str]:
     """The members that the mean grade beats, unless that is all of them."""
     errors = (scores.sub(grades, axis=0) ** 2).mean() ** 0.5
     bad = {
-        str(name): f"its out-of-fold RMSE, {rmse:.3f}, is no better than a constant's"
+        str(name): f"its held-out RMSE, {rmse:.3f}, is no better than a constant's"
         for name, rmse in errors.items()
         if rmse >= grades.std()
     }

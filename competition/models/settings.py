@@ -1,18 +1,13 @@
 """What one model is, and how it trains."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, field_validator
 
 from competition.models import heads
-from competition.settings import Settings
+from competition.settings import Settings, unlisted_at_default
 
 Precision = Literal["auto", "fp32", "bf16"]
-
-
-def _unlisted_at_default(default: Any, **options: Any) -> Any:
-    """Stored jobs and studies are known by their settings: those without this one still match."""
-    return Field(default, exclude_if=lambda value: value == default, **options)
 
 
 class ModelSettings(Settings):
@@ -34,10 +29,10 @@ class ModelSettings(Settings):
     dropout: float = Field(0.0, ge=0, lt=1, description="Every dropout rate in the encoder.")
     train_embeddings: bool = Field(False, description="Whether the word embeddings train.")
     frozen_layers: int = Field(0, ge=0, description="Lowest layers that do not train.")
-    backward_share: float = _unlisted_at_default(
+    backward_share: float = unlisted_at_default(
         1.0, gt=0, le=1, description="Share of tokens, by gradient size, that a layer learns from."
     )
-    level_head: bool = _unlisted_at_default(
+    level_head: bool = unlisted_at_default(
         False, description="A scoring head starts with little weight on outsized features."
     )
     averaging: float = Field(

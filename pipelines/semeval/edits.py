@@ -65,6 +65,13 @@ class EditScorers:
             return Stack(self.settings, self.splits, self.members)
         if self.settings.stack.outside:
             raise FunnierError("Outside predictions need a stack: set edits.cv_folds to 1 or more.")
+        if self.settings.stack.on_dev:
+            if self._shares:
+                raise FunnierError(
+                    "A student cannot learn from a stack that was fitted on dev: set "
+                    "edits.cv_folds to 1 or more, or edits.stack.on_dev to false."
+                )
+            return Stack(self.settings, self.splits, self.members, fitted_on="dev")
         self.notes.append("With edits.cv_folds=0 nothing is stacked: the score is the plain mean.")
         return None
 
@@ -104,9 +111,11 @@ class EditScorers:
         found, combiner = {}, self._mean(screened)
         for split in (split for split in HELD_OUT if split in screened.scores):
             scores = screened.scores[split]
-            if stack:
+            if stack and stack.scores_split(split):
                 scores = stack.with_outside(scores, split)
-            pred = stack.predict(store, scores, split) if stack else combiner.predict(scores)
+                pred = stack.predict(store, scores, split).reindex(scores.index).to_numpy()
+            else:
+                pred = combiner.predict(scores)
             found[split] = scores.add_prefix("member:").assign(pred=pred).dropna()
         if is_flat({split: rows["pred"] for split, rows in found.items()}):
             findings.notes.append("Every edit scorer collapsed to one score. Try another `lr`.")
@@ -133,8 +142,15 @@ class EditScorers:
             for name, jobs in self.members.items()
         }
         screened = member_scores(done)
-        is_fitted = self.stack and "oof" in screened.scores and not store[self.stack.job].failure
-        return screened, self.stack if is_fitted else None
+        stack = self.stack
+        is_fitted = stack and stack.fitted_on in screened.scores and not store[stack.job].failure
+        return screened, stack if is_fitted else None
+
+    def report(self, store: JobStore, findings: Findings) -> None:
+        """Add the dev scores that are not the ensemble's own."""
+        for part in (self.stack, self.student):
+            if part:
+                part.report(store, findings)
 
     def _mean(self, screened: Screened) -> Combiner:
         names = next(iter(screened.scores.values())).columns

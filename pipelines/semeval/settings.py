@@ -9,7 +9,7 @@ from competition.ensemble.fusion import FusionSettings
 from competition.ensemble.stacking import Kind
 from competition.models.forms import EDIT_FORMS
 from competition.models.settings import ModelSettings
-from competition.settings import Settings
+from competition.settings import Settings, unlisted_at_default
 from competition.text.auxiliary import InputKind
 from competition.text.cleaning import CleaningSettings
 
@@ -85,6 +85,9 @@ class StackSettings(Settings):
     clusters: ClusterSettings = Field(ClusterSettings(), description="SLPA, for LightGBM.")
     outside: dict[str, OutsideFiles] = Field({}, description="Others' predictions, by name.")
     pair_classifiers: bool = Field(False, description="Blend the `pairs` stage into subtask 2.")
+    on_dev: bool = unlisted_at_default(
+        False, description="With no folds, fit it on dev, for the test rows and the saved model."
+    )
 
 
 class EditStageSettings(_CrossValidated):

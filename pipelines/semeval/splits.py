@@ -60,10 +60,14 @@ class Splits:
         elif fold is not None:
             sources["main"] = frames["train"][~self.in_fold(frames["train"], fold)]
         elif with_dev and self.trains_on_dev(fold):
-            dev = without_headlines(frames["dev"], *(frames[s] for s in ("test",) if s in frames))
-            labelled = dev["label" if "label" in dev else "grade"].notna()
-            sources["main"] = pd.concat([sources["main"], dev[labelled]], ignore_index=True)
+            sources["main"] = pd.concat([sources["main"], self.dev_to_fit()], ignore_index=True)
         return {name: self._thinned(rows) for name, rows in sources.items()}
+
+    def dev_to_fit(self) -> pd.DataFrame:
+        """The labelled dev rows that share no headline with test."""
+        frames = self.frames
+        dev = without_headlines(frames["dev"], *(frames[s] for s in ("test",) if s in frames))
+        return dev[dev["label" if "label" in dev else "grade"].notna()]
 
     def without_dev(self) -> dict[str, pd.DataFrame]:
         """All the training rows, even where the all-data models get dev too."""

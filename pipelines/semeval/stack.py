@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -14,9 +14,11 @@ from competition.ensemble.stacking import FOLDS, Kind, stack
 from competition.errors import DivergedError, FunnierError
 from competition.submission import align, read_predictions
 from pipelines.jobs import Done, Job, Work
+from pipelines.scores import score_rows
 from pipelines.semeval.edit_tasks import Members, member_scores
 from pipelines.semeval.settings import EditStageSettings, OutsideFiles
 from pipelines.semeval.splits import HELD_OUT, Run, Splits, text_only
+from pipelines.stages import Findings
 from pipelines.store import JobStore
 
 OWN = "own"
@@ -49,12 +51,15 @@ def fit_stack(
     training: dict[str, pd.DataFrame],
     features: Done | None,
     seed: int,
+    dev: pd.DataFrame | None = None,
 ) -> dict[str, Any]:
-    """It is given the folds' models and the training labels, and nothing of dev or test."""
-    own = member_scores(members).scores["oof"]
-    edits = with_features(training["main"], features, "oof").loc[own.index]
+    """It is fitted out of fold, or on `dev` if that is given. It never gets a test label."""
+    split, rows = ("oof", training["main"]) if dev is None else ("dev", dev)
+    own = member_scores(members).scores[split]
+    own = own[own.index.isin(rows["id"])]
+    edits = with_features(rows, features, split).loc[own.index]
     if edits["headline"].nunique() < FOLDS:
-        raise DivergedError(f"Fewer than {FOLDS} headlines have every member's out-of-fold score.")
+        raise DivergedError(f"Fewer than {FOLDS} headlines have every member's held-out score.")
     graded = pd.concat([rows.assign(source=name) for name, rows in sorted(training.items())])
     theirs = {name: rows.set_index("id")["pred"] for name, rows in outside.items()}
     scores = own.assign(**theirs)
@@ -62,7 +67,7 @@ def fit_stack(
     stacked.combiner.save(work.folder)
     ours = stack(own, edits, weights, kinds, graded, seed) if outside else stacked
     ours.combiner.save(work.folder / OWN)
-    work.save_predictions({"oof": (stacked.nested.index.tolist(), stacked.nested.to_numpy())})
+    work.save_predictions({split: (stacked.nested.index.tolist(), stacked.nested.to_numpy())})
     # The error that is left after rescaling, which the stack would do.
     errors = (1 - scores.corrwith(edits["grade"]) ** 2).clip(lower=0) ** 0.5
     return {
@@ -84,17 +89,22 @@ def with_features(edits: pd.DataFrame, features: Done | None, split: str) -> pd.
 
 class Stack:
     def __init__(
-        self, settings: EditStageSettings, splits: Splits, members: Mapping[str, Mapping[Run, Job]]
+        self,
+        settings: EditStageSettings,
+        splits: Splits,
+        members: Mapping[str, Mapping[Run, Job]],
+        fitted_on: Literal["oof", "dev"] = "oof",
     ) -> None:
         assert settings.stack
-        self.settings, self.splits = settings.stack, splits
+        self.settings, self.splits, self.fitted_on = settings.stack, splits, fitted_on
+        on_dev = fitted_on == "dev"
         self.features = self._features() if "lightgbm" in self.settings.combiners else None
         self.outside = {
             name: self._read(name, files) for name, files in self.settings.outside.items()
         }
         inputs = {
             "members": {
-                name: {run.name: job for run, job in jobs.items() if run.fold is not None}
+                name: {run.name: job for run, job in jobs.items() if on_dev or run.fold is not None}
                 for name, jobs in members.items()
             },
             "outside": {name: given["oof"].reset_index() for name, given in self.outside.items()},
@@ -104,6 +114,8 @@ class Stack:
             "features": self.features,
             "seed": splits.recipe.seed,
         }
+        if on_dev:
+            inputs["dev"] = splits.dev_to_fit()
         self.job = Job("edits/stack", fit_stack, inputs)
 
     def _features(self) -> Job:
@@ -143,12 +155,28 @@ class Stack:
         combined = Combiner.load(done.path()).predict(scores, edits.loc[scores.index])
         return pd.Series(combined, scores.index)
 
+    def scores_split(self, split: str) -> bool:
+        """Dev's own score must stay held out, so a stack that was fitted there leaves it alone."""
+        return not split == self.fitted_on == "dev"
+
+    def report(self, store: JobStore, findings: Findings) -> None:
+        done = store[self.job]
+        if not done.failure and (nested := done.predictions("dev")) is not None:
+            rows = self.splits.labelled("dev").join(nested[0].rename("pred"), on="id", how="inner")
+            if scores := score_rows("edits", rows):
+                findings.scores["edits"]["dev (stack, cross-validated)"] = scores
+
     def notes(self, store: JobStore) -> list[str]:
         notes = [
             f"The out-of-fold predictions of {name} are far better than any member's. If its "
             "model trained on those rows, the stack's weights and score are wrong."
             for name in store[self.job].record["too_good"]
         ]
+        if self.fitted_on == "dev":
+            notes.append(
+                "The test predictions and the saved model use a stack that was fitted on dev. "
+                "The `dev` scores are the plain mean's."
+            )
         if self.outside:
             notes.append(
                 "The saved model is without the outside predictions; the scores have them."

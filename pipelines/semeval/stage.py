@@ -119,8 +119,8 @@ class SemEvalStage:
             if given is not None and "test" in splits:
                 path, rows = folder / f"task-{subtask}-output.zip", splits["test"]
                 write_submission(path, subtask, rows["id"], rows["pred"], given["id"])
-        if self.scorers and self.scorers.student:
-            self.scorers.student.report(store, findings)
+        if self.scorers:
+            self.scorers.report(store, findings)
         return findings
 
     def save_model(self, store: JobStore, folder: Path) -> dict[str, str]:

@@ -9,9 +9,10 @@ from competition.data.corpus import SAMPLE
 from competition.data.humicroedit import side
 from competition.ensemble.edit_model import EditModel
 from competition.ensemble.pair_model import PairModel
+from competition.errors import FunnierError
 from competition.files import read_json
 from competition.submission import read_predictions
-from pipelines.config import load_recipe
+from pipelines.config import as_typed, load_recipe
 from pipelines.executors import Executor
 from pipelines.jobs import in_order
 from pipelines.semeval.stage import SemEvalStage
@@ -120,6 +121,62 @@ def test_without_folds_the_plain_mean_stands_in(funnier, recipe, tmp_path):
     mean = (0.75 * rows["member:a"] + 0.25 * rows["member:b"]).clip(0, 3)
     assert rows["pred"].tolist() == pytest.approx(mean.tolist(), abs=1e-5)
     assert "nothing is stacked" in printed
+
+
+ON_DEV = {"final_on_dev": False, "edits.cv_folds": 0, "edits.stack.on_dev": True}
+
+
+@pytest.mark.parametrize("kind", ["ridge", "lightgbm"])
+def test_a_stack_on_dev_makes_the_submission_and_not_the_dev_score(
+    funnier, recipe, tmp_path, sample, kind
+):
+    words = *as_typed(ON_DEV), f"edits.stack.combiners=[{kind}]", "keep_members=true"
+    printed = funnier("run", recipe, *words, "--out", out := tmp_path / "o")
+    dev, test = read(out, "edits-dev"), read(out, "edits-test")
+    means = [rows.filter(like="member:").mean(axis=1).clip(0, 3) for rows in (dev, test)]
+    assert dev["pred"].tolist() == pytest.approx(means[0].tolist(), abs=1e-5)
+    assert (test["pred"] - means[1]).abs().max() > 1e-3 and "fitted on dev" in printed
+    given = read_predictions(out / "task-1-output.zip")[sample.edits["test"]["id"]].to_numpy()
+    model = EditModel(out / "model/edits")
+    assert model.score(sample.edits["test"]) == pytest.approx(given, abs=1e-5)
+    metrics = read_json(out / "metrics.json")
+    nested = metrics["scores"]["edits"]["dev (stack, cross-validated)"]
+    assert nested["n"] == len(dev)
+    assert nested["rmse"] == pytest.approx(metrics["details"]["stack"]["candidates"][kind])
+
+
+def test_a_stack_on_dev_is_the_only_job_with_dev_labels(recipe, sample):
+    settings = load_recipe(recipe, ON_DEV | {"edits.student": None})
+
+    def keys(**edits):
+        stage = SemEvalStage(settings, replace(sample, edits=sample.edits | edits))
+        return {(job.name, job.key) for job in in_order(stage.jobs)}
+
+    dev, test = (
+        sample.edits[s].assign(grade=3 - sample.edits[s]["grade"]) for s in ("dev", "test")
+    )
+    assert [name for name, _ in keys(dev=dev) - keys()] == ["edits/stack"]
+    assert keys(test=test) == keys()
+
+
+def test_folds_come_before_dev_and_a_student_needs_them(recipe, sample):
+    with_folds = SemEvalStage(load_recipe(recipe, {"edits.stack.on_dev": True}), sample)
+    usual = SemEvalStage(load_recipe(recipe, {}), sample)
+    assert [job.key for job in with_folds.jobs] == [job.key for job in usual.jobs]
+    with pytest.raises(FunnierError, match="A student cannot learn"):
+        SemEvalStage(load_recipe(recipe, ON_DEV), sample)
+
+
+def test_a_dev_set_too_small_to_fit_on_leaves_the_plain_mean(recipe, sample, tmp_path):
+    dev = sample.edits["dev"]
+    few = dev.assign(grade=dev["grade"].where(dev["headline"] == dev["headline"].iloc[0]))
+    more = {"edits.student": None, "edits.stack.combiners": ["ridge"]}
+    corpus = replace(sample, edits=sample.edits | {"dev": few}, pairs={})
+    stage = SemEvalStage(load_recipe(recipe, ON_DEV | more), corpus)
+    Executor(store := JobStore(tmp_path / "jobs")).run(in_order(stage.jobs))
+    findings = stage.finish(store, tmp_path)
+    assert findings.details["stack"]["weights"] == {"a": 0.5, "b": 0.5}
+    assert list(findings.scores["edits"]) == ["dev", "test"]
 
 
 def test_a_diverged_member_is_named_and_the_rest_is_stacked(funnier, recipe, tmp_path):
