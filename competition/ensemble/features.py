@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,9 @@ from competition.clustering.graph import unit_rows
 from competition.models.examples import Text
 from competition.models.forms import edit_texts
 from competition.models.word_vectors import WordVectors
+
+if TYPE_CHECKING:
+    from competition.models.prediction import Progress
 
 FEATURES = [
     "surprisal",
@@ -48,9 +51,9 @@ class EditFeatures:
         self.clusters = fit_clusters(words, self._vectors(words), settings)
         path.write_text(self.clusters.to_json(), encoding="utf-8")
 
-    def __call__(self, edits: pd.DataFrame) -> pd.DataFrame:
-        span, rest = self._surprisal(edits)
-        replaced, _ = self._surprisal(edits.assign(edit=edits["word"]))
+    def __call__(self, edits: pd.DataFrame, progress: "Progress | None" = None) -> pd.DataFrame:
+        span, rest = self._surprisal(edits, progress)
+        replaced, _ = self._surprisal(edits.assign(edit=edits["word"]), progress)
         words = edits["edit"].tolist()
         new, old = self._vectors(words), self._vectors(edits["word"].tolist())
         origin = self.clusters.origin
@@ -66,13 +69,15 @@ class EditFeatures:
         ]
         return pd.DataFrame(np.column_stack(columns), edits.index, FEATURES)
 
-    def _surprisal(self, edits: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def _surprisal(
+        self, edits: pd.DataFrame, progress: "Progress | None"
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The nats of the edit, and the mean nats of the headline's other tokens."""
         from competition.models.surprisal import token_surprisal
 
         texts = [Text(t.first, "", t.first_focus) for t in edit_texts(edits, "replaced")]
         distinct = {text: row for row, text in enumerate(sorted(set(texts)))}
-        tokens, nats = token_surprisal(self._model, list(distinct))
+        tokens, nats = token_surprisal(self._model, list(distinct), progress)
         owner = np.arange(len(distinct)).repeat(tokens.lengths)
         span = np.bincount(owner, nats * tokens.focus, len(distinct))
         rest = np.bincount(owner, nats * ~tokens.focus, len(distinct)) / tokens.lengths

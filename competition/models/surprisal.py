@@ -15,6 +15,9 @@ from competition.models.prediction import Progress, answer_batches
 from competition.models.settings import ModelSettings
 from competition.models.tokens import Tokens
 
+# A batch's logits for the whole vocabulary would take gigabytes on a GPU, and miss a CPU's cache.
+_WORDS_AT_ONCE = 1024
+
 
 class _NextToken(BaseHead):
     def __init__(self, encoder: TransformerEncoder, settings: ModelSettings) -> None:
@@ -24,11 +27,11 @@ class _NextToken(BaseHead):
     def forward(self, encoded: Encoded) -> Tensor:
         """[text, token]: minus the log-probability of each word token, and 0 elsewhere."""
         scored = encoded.words[:, 1:]
-        logits = encoded.hidden[:, :-1][scored] @ self.embeddings.weight.T
+        states, table = encoded.hidden[:, :-1][scored], self.embeddings.weight
+        parts = [(states @ words.T).logsumexp(1) for words in table.split(_WORDS_AT_ONCE)]
+        actual = (states * table[encoded.ids[:, 1:][scored]]).sum(1)
         nats = torch.zeros_like(encoded.ids, dtype=torch.float32)
-        nats[:, 1:][scored] = torch.nn.functional.cross_entropy(
-            logits, encoded.ids[:, 1:][scored], reduction="none"
-        )
+        nats[:, 1:][scored] = torch.stack(parts).logsumexp(0) - actual
         return nats
 
 

@@ -35,10 +35,10 @@ def describe_edits(
 ) -> None:
     features = EditFeatures(language_model)
     features.fit_clusters(edits["oof"]["edit"].tolist(), clusters, work.folder / CLUSTERS)
-    described = {}
-    for split, rows in edits.items():
-        described[split] = (rows["id"].tolist(), features(rows).to_numpy())
-        work.progress(len(described), len(edits))
+    described = {
+        split: (rows["id"].tolist(), features(rows, work.progress).to_numpy())
+        for split, rows in edits.items()
+    }
     work.save_predictions(described)
 
 

@@ -51,7 +51,8 @@ def train_student(
     else:
         combiner = Combiner.mean({name: weights[name] for name in sorted(scores)})
     if combiner.trees and features:
-        edits = edits.join(EditFeatures(language_model, features.path(CLUSTERS))(edits))
+        describe = EditFeatures(language_model, features.path(CLUSTERS))
+        edits = edits.join(describe(edits, work.progress))
     examples = graded_examples(training, form, judge_weights, centre_funlines)
     examples += scored_examples(edits, combiner.predict(scores, edits), form, 1.0)
     return fit(work, settings, examples, to_predict(held_out, form), seed, keep=True)

@@ -140,7 +140,9 @@ def test_loading_runs_no_code_from_the_folder(tiny, tmp_path):
     assert not marker.exists()
 
 
-def test_surprisal_equals_the_language_model_loss(tiny):
+@pytest.mark.parametrize("words_at_once", [7, 100_000])
+def test_surprisal_equals_the_language_model_loss(tiny, monkeypatch, words_at_once):
+    monkeypatch.setattr("competition.models.surprisal._WORDS_AT_ONCE", words_at_once)
     texts = [Text("cat wins the town lottery"), Text("mayor opens a bridge again today")] * 3
     model = language_model(tiny("gpt2"))
     tokens, nats = token_surprisal(model, texts)
