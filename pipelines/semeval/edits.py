@@ -66,11 +66,6 @@ class EditScorers:
         if self.settings.stack.outside:
             raise FunnierError("Outside predictions need a stack: set edits.cv_folds to 1 or more.")
         if self.settings.stack.on_dev:
-            if self._shares:
-                raise FunnierError(
-                    "A student cannot learn from a stack that was fitted on dev: set "
-                    "edits.cv_folds to 1 or more, or edits.stack.on_dev to false."
-                )
             return Stack(self.settings, self.splits, self.members, fitted_on="dev")
         self.notes.append("With edits.cv_folds=0 nothing is stacked: the score is the plain mean.")
         return None

@@ -86,7 +86,7 @@ class StackSettings(Settings):
     outside: dict[str, OutsideFiles] = Field({}, description="Others' predictions, by name.")
     pair_classifiers: bool = Field(False, description="Blend the `pairs` stage into subtask 2.")
     on_dev: bool = unlisted_at_default(
-        False, description="With no folds, fit it on dev, for the test rows and the saved model."
+        False, description="With no folds, fit it on dev. The dev scores stay the plain mean's."
     )
 
 

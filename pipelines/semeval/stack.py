@@ -174,8 +174,8 @@ class Stack:
         ]
         if self.fitted_on == "dev":
             notes.append(
-                "The test predictions and the saved model use a stack that was fitted on dev. "
-                "The `dev` scores are the plain mean's."
+                "The stack was fitted on dev, so the `dev` scores are those of the plain mean. "
+                "The submission is the stack's."
             )
         if self.outside:
             notes.append(

@@ -99,7 +99,7 @@ class Student:
             "seed": splits.recipe.seed,
         }
         models = [self.settings.encoder]
-        if stack:
+        if stack and stack.fitted_on != "dev":  # dev scores the student
             inputs |= {"stack": stack.job, "features": stack.features}
             if stack.features:
                 inputs["language_model"] = stack.settings.language_model

@@ -9,7 +9,6 @@ from competition.data.corpus import SAMPLE
 from competition.data.humicroedit import side
 from competition.ensemble.edit_model import EditModel
 from competition.ensemble.pair_model import PairModel
-from competition.errors import FunnierError
 from competition.files import read_json
 from competition.submission import read_predictions
 from pipelines.config import as_typed, load_recipe
@@ -146,7 +145,7 @@ def test_a_stack_on_dev_makes_the_submission_and_not_the_dev_score(
 
 
 def test_a_stack_on_dev_is_the_only_job_with_dev_labels(recipe, sample):
-    settings = load_recipe(recipe, ON_DEV | {"edits.student": None})
+    settings = load_recipe(recipe, ON_DEV)
 
     def keys(**edits):
         stage = SemEvalStage(settings, replace(sample, edits=sample.edits | edits))
@@ -159,12 +158,10 @@ def test_a_stack_on_dev_is_the_only_job_with_dev_labels(recipe, sample):
     assert keys(test=test) == keys()
 
 
-def test_folds_come_before_dev_and_a_student_needs_them(recipe, sample):
+def test_folds_come_before_dev(recipe, sample):
     with_folds = SemEvalStage(load_recipe(recipe, {"edits.stack.on_dev": True}), sample)
     usual = SemEvalStage(load_recipe(recipe, {}), sample)
     assert [job.key for job in with_folds.jobs] == [job.key for job in usual.jobs]
-    with pytest.raises(FunnierError, match="A student cannot learn"):
-        SemEvalStage(load_recipe(recipe, ON_DEV), sample)
 
 
 def test_a_dev_set_too_small_to_fit_on_leaves_the_plain_mean(recipe, sample, tmp_path):
