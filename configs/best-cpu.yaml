@@ -4,21 +4,18 @@ edits:
   members:
     roberta:
       encoder: FacebookAI/roberta-large
-      lr: 3.0e-5
-      layer_decay: 0.92
-      frozen_layers: 8
+      epochs: 2
+      lr: 1.0e-5
       weight: 2
     modernbert:
       encoder: answerdotai/ModernBERT-large
       lr: 5.0e-5
       level_head: true
-      frozen_layers: 7
     gpt2:
       encoder: openai-community/gpt2-medium
       form: arrow
       lr: 6.0e-5
       level_head: true
-      frozen_layers: 4
   stack:
     combiners: [mean, linear, ridge]
     on_dev: true

@@ -51,6 +51,9 @@ class Encoder(nn.Module):
         """While this holds, the output needs to be right at these flattened cells only."""
         return nullcontext()
 
+    def unfuse_attention(self) -> None:
+        """Compute attention by plain matrix products from now on."""
+
 
 class TransformerEncoder(Encoder):
     """A stock transformers model."""
@@ -147,6 +150,9 @@ class TransformerEncoder(Encoder):
         hooks.enter_context(first.register_forward_pre_hook(select))
         hooks.enter_context(last.register_forward_hook(put_back))
         return hooks
+
+    def unfuse_attention(self) -> None:
+        self.model.set_attn_implementation("eager")
 
     def word_embeddings(self) -> nn.Embedding:
         return self.model.get_input_embeddings()

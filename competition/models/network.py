@@ -17,7 +17,7 @@ from competition.errors import FunnierError
 from competition.files import read_json, write_json
 from competition.models.encoders import Encoder, TransformerEncoder
 from competition.models.examples import Text
-from competition.models.hardware import autocast, best_device
+from competition.models.hardware import autocast, best_device, uses_bf16
 from competition.models.head import BaseHead, Encoded
 from competition.models.heads import head_class
 from competition.models.packing import Batch, Shape, collate
@@ -34,6 +34,9 @@ class Network(nn.Module):
         self.head: BaseHead = head or head_class(settings.head)(encoder.width, settings)
         self.device = best_device()
         self.to(self.device).eval()
+        if self.device.type == "cpu" and uses_bf16(self.device, settings.precision):
+            # There the fused kernel's backward pass is several times slower, on rows this short.
+            encoder.unfuse_attention()
 
     @classmethod
     def create(cls, settings: ModelSettings, seed: int = 0) -> Self:
