@@ -197,7 +197,7 @@ class Predictor:
 
                 quantise(network)
             else:
-                network.settings = network.settings.model_copy(update={"precision": self.precision})
+                network.set_precision(self.precision)
         return part
 
 

@@ -51,8 +51,8 @@ class Encoder(nn.Module):
         """While this holds, the output needs to be right at these flattened cells only."""
         return nullcontext()
 
-    def unfuse_attention(self) -> None:
-        """Compute attention by plain matrix products from now on."""
+    def fuse_attention(self, fused: bool) -> None:
+        """Whether attention may use a fused kernel, or takes plain matrix products."""
 
 
 class TransformerEncoder(Encoder):
@@ -72,6 +72,7 @@ class TransformerEncoder(Encoder):
         self.layout = "packed" if self.graph_safe else "right-padded"
         if config.model_type == "xlnet":
             self.layout = "left-padded"
+        self._loaded_attention = config._attn_implementation
         self._has_types = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
 
     @classmethod
@@ -151,8 +152,8 @@ class TransformerEncoder(Encoder):
         hooks.enter_context(last.register_forward_hook(put_back))
         return hooks
 
-    def unfuse_attention(self) -> None:
-        self.model.set_attn_implementation("eager")
+    def fuse_attention(self, fused: bool) -> None:
+        self.model.set_attn_implementation(self._loaded_attention if fused else "eager")
 
     def word_embeddings(self) -> nn.Embedding:
         return self.model.get_input_embeddings()

@@ -26,6 +26,11 @@ def uses_bf16(device: torch.device, precision: Precision) -> bool:
     return device.type == "cpu" and any(found.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
+def fuses_attention(device: torch.device, precision: Precision) -> bool:
+    # In bf16 on a CPU, the fused kernel's backward pass is three times slower on short rows.
+    return not (device.type == "cpu" and uses_bf16(device, precision))
+
+
 def autocast(device: torch.device, precision: Precision) -> torch.autocast:
     # A CUDA graph cannot hold autocast's cache, and a weight is used once in a pass anyway.
     return torch.autocast(

@@ -23,7 +23,7 @@ def quantise(network: Network) -> None:
     """Swap the encoder's linear layers, in place. The network can no longer train or be saved."""
     if network.device.type != "cpu" or not torch.backends.mkldnn.is_available():
         raise FunnierError("int8 needs a CPU with oneDNN and no GPU; leave the precision on auto.")
-    network.settings = network.settings.model_copy(update={"precision": "fp32"})
+    network.set_precision("fp32")
     layers = {
         name: module
         for name, module in network.encoder.named_modules()

@@ -17,11 +17,11 @@ from competition.errors import FunnierError
 from competition.files import read_json, write_json
 from competition.models.encoders import Encoder, TransformerEncoder
 from competition.models.examples import Text
-from competition.models.hardware import autocast, best_device, uses_bf16
+from competition.models.hardware import autocast, best_device, fuses_attention
 from competition.models.head import BaseHead, Encoded
 from competition.models.heads import head_class
 from competition.models.packing import Batch, Shape, collate
-from competition.models.settings import ModelSettings
+from competition.models.settings import ModelSettings, Precision
 from competition.models.tokens import PADDING, Tokens, tokenise
 
 
@@ -34,9 +34,7 @@ class Network(nn.Module):
         self.head: BaseHead = head or head_class(settings.head)(encoder.width, settings)
         self.device = best_device()
         self.to(self.device).eval()
-        if self.device.type == "cpu" and uses_bf16(self.device, settings.precision):
-            # There the fused kernel's backward pass is several times slower, on rows this short.
-            encoder.unfuse_attention()
+        self.set_precision(settings.precision)
 
     @classmethod
     def create(cls, settings: ModelSettings, seed: int = 0) -> Self:
@@ -63,6 +61,10 @@ class Network(nn.Module):
         self.encoder.save(folder)
         save_model(self.head, str(folder / "head.safetensors"))
         write_json(folder / "settings.json", self.settings.for_model().model_dump())
+
+    def set_precision(self, precision: Precision) -> None:
+        self.settings = self.settings.model_copy(update={"precision": precision})
+        self.encoder.fuse_attention(fuses_attention(self.device, precision))
 
     def tokenise(self, texts: Sequence[Text]) -> Tokens:
         return tokenise(self.encoder.tokenizer, texts, self.settings.max_length)

@@ -125,6 +125,8 @@ def _trainer(
         longest = -(-max(len(row["input_ids"]) for row in rows) // 8) * 8
         padding = {"padding": "max_length", "max_length": longest if tuned else _PAPER_LENGTH}
     device = hardware.best_device()
+    if tuned and not hardware.fuses_attention(device, settings.precision):
+        model.set_attn_implementation("eager")
     with tempfile.TemporaryDirectory() as folder:
         arguments = TrainingArguments(
             folder,

@@ -49,6 +49,18 @@ def test_a_score_is_the_same_alone_packed_or_beside_a_longer_text(tiny, family, 
     assert_scores_ignore_neighbours(network, edit_texts(sample.edits["dev"][:30], "replaced"))
 
 
+def test_bf16_scores_like_fp32_and_can_be_undone(tiny, family, sample):
+    network, texts = network_of(tiny(family)), edit_texts(sample.edits["dev"][:30], "replaced")
+    exact = predict(network, texts)
+    network.set_precision("bf16")
+    assert (
+        network.device.type != "cpu" or network.encoder.model.config._attn_implementation == "eager"
+    )
+    assert 0 < np.abs(predict(network, texts) - exact).max() < 0.1 * exact.std()
+    network.set_precision("fp32")
+    np.testing.assert_array_equal(predict(network, texts), exact)
+
+
 def test_gpt2_gives_the_states_of_the_stock_model(tiny):
     ours, stock = (
         network_of(tiny("gpt2")).cpu(),
