@@ -86,6 +86,7 @@ class PooledHead(BaseHead):
     def __init__(self, width: int, settings: ModelSettings) -> None:
         super().__init__(width, settings)
         self.linear = nn.Linear(width, self.outputs)
+        self.linear.weight.data *= settings.head_scale
 
     def reads(self) -> str:
         return self.settings.pooling

@@ -35,6 +35,9 @@ class ModelSettings(Settings):
     level_head: bool = unlisted_at_default(
         False, description="A scoring head starts with little weight on outsized features."
     )
+    head_scale: float = unlisted_at_default(
+        1.0, ge=0, description="Factor on the random weights that a scoring head starts with."
+    )
     averaging: float = Field(
         0.0, ge=0, le=1, description="Share of the last steps whose weights are averaged."
     )
