@@ -10,7 +10,9 @@ edits:
     modernbert:
       encoder: answerdotai/ModernBERT-large
       lr: 5.0e-5
+      layer_decay: 0.9
       level_head: true
+      head_scale: 0.1
     gpt2:
       encoder: openai-community/gpt2-medium
       form: arrow

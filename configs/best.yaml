@@ -14,11 +14,15 @@ edits:
       encoder: answerdotai/ModernBERT-large
       epochs: 1
       lr: 5.0e-5
+      layer_decay: 0.9
+      level_head: true
+      head_scale: 0.1
     gpt2:
       encoder: openai-community/gpt2-medium
       form: arrow
       epochs: 2
       lr: 4.0e-5
+      level_head: true
   stack:
     combiners: [mean, linear, ridge, lightgbm]
   student:

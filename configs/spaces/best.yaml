@@ -13,3 +13,4 @@ settings:
   edits.members.gpt2.layer_decay: {low: 0.85, high: 1.0}
   edits.members.gpt2.epochs: {low: 1, high: 2}
   edits.members.gpt2.head: {choices: [score, grades]}
+  edits.members.gpt2.head_scale: {choices: [0.1, 1.0]}

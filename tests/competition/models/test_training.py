@@ -103,6 +103,15 @@ def test_a_level_head_starts_near_the_mean_despite_an_outsized_feature(tiny, exa
     assert first_loss(True) < 3 * spread < 30 * spread < first_loss(False)
 
 
+def test_head_scale_shrinks_the_first_scores_and_a_zero_head_still_learns(tiny, examples):
+    def spread(head_scale):
+        return predict(creator(tiny("modernbert"), head_scale=head_scale)(), examples.texts).std()
+
+    assert spread(0.1) == pytest.approx(0.1 * spread(1.0), rel=1e-3)
+    create = creator(tiny("modernbert"), head_scale=0, epochs=20, lr=3e-3)
+    assert rmse(fitted(create, examples), examples) < 0.6 * examples.targets[:, 0].std()
+
+
 def test_training_goes_on_from_its_last_epoch(tiny, examples, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     create = creator(tiny("bert"), epochs=3, dropout=0.1, averaging=0.6)
