@@ -24,6 +24,8 @@ from competition.models.packing import Batch, Shape, collate
 from competition.models.settings import ModelSettings, Precision
 from competition.models.tokens import PADDING, Tokens, tokenise
 
+_RETIRED = {"averaging", "backward_share"}  # training settings that older saved models hold
+
 
 class Network(nn.Module):
     def __init__(
@@ -47,7 +49,8 @@ class Network(nn.Module):
     @classmethod
     def load(cls, folder: Path, *, eager: bool = False) -> Self:
         try:
-            settings = ModelSettings(**read_json(folder / "settings.json"))
+            stored = read_json(folder / "settings.json")
+            settings = ModelSettings(**{key: stored[key] for key in stored if key not in _RETIRED})
             network = cls(TransformerEncoder.load(str(folder), eager=eager), settings)
             load_model(network.head, folder / "head.safetensors")
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:

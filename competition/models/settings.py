@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from competition.models import heads
-from competition.settings import Settings, unlisted_at_default
+from competition.settings import Settings
 
 Precision = Literal["auto", "fp32", "bf16"]
 
@@ -29,17 +29,11 @@ class ModelSettings(Settings):
     dropout: float = Field(0.0, ge=0, lt=1, description="Every dropout rate in the encoder.")
     train_embeddings: bool = Field(False, description="Whether the word embeddings train.")
     frozen_layers: int = Field(0, ge=0, description="Lowest layers that do not train.")
-    backward_share: float = unlisted_at_default(
-        1.0, gt=0, le=1, description="Share of tokens, by gradient size, that a layer learns from."
-    )
-    level_head: bool = unlisted_at_default(
+    level_head: bool = Field(
         False, description="A scoring head starts with little weight on outsized features."
     )
-    head_scale: float = unlisted_at_default(
+    head_scale: float = Field(
         1.0, ge=0, description="Factor on the random weights that a scoring head starts with."
-    )
-    averaging: float = Field(
-        0.0, ge=0, le=1, description="Share of the last steps whose weights are averaged."
     )
     precision: Precision = Field("auto", description="`auto` is bf16 where the hardware has it.")
 

@@ -18,7 +18,6 @@ from competition.models.hardware import reproducible
 from competition.models.network import Network
 from competition.models.optimiser import Optimiser
 from competition.models.packing import Batch, common_shape, plan_epoch, texts_of
-from competition.models.partial_backward import partial_backward
 from competition.models.prediction import Progress
 
 # Reading a loss makes the host wait for the device, so it is read only this often.
@@ -84,7 +83,6 @@ class _Run:
             with torch.no_grad():
                 network.head.level(network.encode(first_step))
         self.optimiser = Optimiser(network, self.total_steps)
-        self.average: dict[str, Tensor] = {}
         self.shape = None
         if pieces == 1 and replays_graphs(network):
             steps = [texts_of(step, examples.arity) for epoch in self.epochs for step in epoch]
@@ -104,8 +102,6 @@ class _Run:
                 if checkpoint_folder and is_due and epoch + 1 < len(self.epochs):
                     checkpoints.save(checkpoint_folder, self._state(epoch + 1))
                     last_saved = time.monotonic()
-        for name, mean in self.average.items():
-            self.optimiser.parameters[name].data.copy_(mean)
         self.network.eval()
         return self.result
 
@@ -121,7 +117,6 @@ class _Run:
             *early, last = np.array_split(chosen, min(self.result.pieces, len(chosen)))
             loss = sum(self._backward(*self._inputs(piece, len(chosen))) for piece in early)
             losses.append(loss + whole_step(*self._inputs(last, len(chosen))))
-            self._update_average(step)
             if len(losses) == _STEPS_PER_READING or step + 1 == first + len(steps):
                 self._record(step + 1, float(torch.stack(losses).mean()))
                 losses = []
@@ -138,8 +133,7 @@ class _Run:
 
     def _backward(self, targets: Tensor, weights: Tensor, *batch: Tensor) -> Tensor:
         network = self.network
-        with partial_backward(network.encoder, network.settings.backward_share):
-            loss = (network.head.loss(network(Batch(*batch)), targets) * weights).sum()
+        loss = (network.head.loss(network(Batch(*batch)), targets) * weights).sum()
         loss.backward()
         return loss.detach()
 
@@ -153,29 +147,16 @@ class _Run:
             raise DivergedError(f"The loss is {loss} at step {step}. Try a lower `lr`.")
         self.result.curve.append((step, loss))
 
-    def _update_average(self, step: int) -> None:
-        count = step + 1 - round(self.total_steps * (1 - self.network.settings.averaging))
-        weights = self.optimiser.parameters
-        if count == 1:
-            self.average = {name: weight.data.clone() for name, weight in weights.items()}
-        elif count > 1:
-            latest = [weights[name].data for name in self.average]
-            torch._foreach_lerp_(list(self.average.values()), latest, 1 / count)
-
     def _state(self, epochs_done: int) -> dict[str, Tensor]:
         return {
             "epochs": torch.tensor(epochs_done),
             "curve": torch.tensor(self.result.curve, dtype=torch.float64),
-            **{f"average/{name}": mean for name, mean in self.average.items()},
             **self.optimiser.state(),
         }
 
     def _restore(self, state: dict[str, Tensor]) -> None:
         self.result.resumed_after_epoch = int(state.pop("epochs"))
         self.result.curve = [(int(step), loss) for step, loss in state.pop("curve").tolist()]
-        for key in [key for key in state if key.startswith("average/")]:
-            name = key.removeprefix("average/")
-            self.average[name] = state.pop(key).to(self.network.device, copy=True)
         self.optimiser.restore(state)
 
 

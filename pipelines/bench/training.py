@@ -21,7 +21,6 @@ from pipelines.bench.harness import Measured, edits_for, race
 from pipelines.memory import recycled_memory
 
 TUNED, COMPILED = "Trainer, tuned", "Trainer, compiled"
-PARTIAL = "funnier, backward_share 0.25"
 FORM = "replaced"
 _PAPER_LENGTH = 80
 
@@ -41,23 +40,16 @@ def bench_training(settings: ModelSettings, data: Path | None, steps: int | None
     }
     if on_gpu:
         contenders[COMPILED] = partial(peer, tuned=True, compiled=True)
-    else:
-        cheaper = settings.model_copy(update={"backward_share": 0.25})
-        contenders[PARTIAL] = partial(_ours, cheaper, edits, warm)
     results = race(contenders)
     speed = {name: result["examples_per_second"] for name, result in results.items()}
-    ratios = {
-        "ratio": ("funnier", TUNED),
-        "ratio_compiled": ("funnier", COMPILED),
-        "ratio_partial": (PARTIAL, TUNED),
-    }
+    ratios = {"ratio": TUNED, "ratio_compiled": COMPILED}
     return {
         "encoder": settings.encoder,
         "hardware": hardware.describe(settings.precision),
         "sample": data is None,
         "steps": steps,
         "examples_per_step": settings.batch_size,
-        **{k: round(speed[a] / speed[b], 2) for k, (a, b) in ratios.items() if {a, b} <= {*speed}},
+        **{k: round(speed["funnier"] / speed[p], 2) for k, p in ratios.items() if p in speed},
         "contenders": results,
     }
 

@@ -125,6 +125,14 @@ def test_a_saved_network_predicts_the_same(tiny, family, tmp_path, sample):
     np.testing.assert_array_equal(predict(Network.load(tmp_path), texts), predict(network, texts))
 
 
+def test_a_saved_network_with_retired_settings_opens(tiny, tmp_path):
+    network = network_of(tiny("bert"))
+    network.save(tmp_path)
+    stored = network.settings.model_dump() | {"averaging": 0.5, "backward_share": 0.25}
+    (tmp_path / "settings.json").write_text(json.dumps(stored))
+    assert Network.load(tmp_path).settings == network.settings
+
+
 @pytest.mark.parametrize("fault", ["no tokenizer", "missing weights", "cut short"])
 def test_a_broken_checkpoint_is_refused(tiny, tmp_path, fault):
     shutil.copytree(tiny("bert"), tmp_path, dirs_exist_ok=True)

@@ -48,10 +48,7 @@ def test_every_family_learns(tiny, family, examples):
     [
         {"head": "grades"},
         {"precision": "bf16"},
-        {"averaging": 0.5},
         {"pooling": "mean"},
-        {"backward_share": 0.25},
-        {"backward_share": 0.25, "precision": "bf16"},
         {"level_head": True, "head": "grades"},
     ],
 )
@@ -88,11 +85,6 @@ def test_skipping_unread_tokens_changes_no_gradient(tiny, family, examples, monk
     np.testing.assert_allclose(skipping, fitted(creator(tiny(family)), examples), atol=2e-3)
 
 
-def test_backward_share_changes_what_is_learnt(tiny, examples):
-    exact, partly = (fitted(creator(tiny("gpt2"), backward_share=s), examples) for s in (1, 0.1))
-    assert np.abs(exact - partly).max() > 1e-3
-
-
 def test_a_level_head_starts_near_the_mean_despite_an_outsized_feature(tiny, examples):
     def first_loss(level_head):
         network = creator(tiny("gpt2"), lr=1e-9, level_head=level_head)()
@@ -114,7 +106,7 @@ def test_head_scale_shrinks_the_first_scores_and_a_zero_head_still_learns(tiny, 
 
 def test_training_goes_on_from_its_last_epoch(tiny, examples, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    create = creator(tiny("bert"), epochs=3, dropout=0.1, averaging=0.6)
+    create = creator(tiny("bert"), epochs=3, dropout=0.1)
 
     def stop_in_the_third_epoch(step, total):
         if step == total - 2:
@@ -210,9 +202,8 @@ def test_a_step_never_waits_for_the_device(tiny, family, head, sample, examples,
 
 
 @needs_gpu
-@pytest.mark.parametrize("backward_share", [1, 0.5])
-def test_a_cuda_graph_trains_like_eager_steps(tiny, family, examples, backward_share, monkeypatch):
-    create = creator(tiny(family), epochs=3, backward_share=backward_share)
+def test_a_cuda_graph_trains_like_eager_steps(tiny, family, examples, monkeypatch):
+    create = creator(tiny(family), epochs=3)
     graphed = fitted(create, examples)
     monkeypatch.setattr(training, "replays_graphs", lambda network: False)
     np.testing.assert_allclose(graphed, fitted(create, examples), atol=5e-3)
