@@ -1,41 +1,43 @@
-"""The device, and the number type that it is fastest in."""
+"""The machine's device and number type, in torch's terms."""
 
 import os
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
+from competition.models.machine import probe
 from competition.models.settings import Precision
+
+_TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    return torch.device(probe().device)
+
+
+def resolved(precision: Precision) -> Precision:
+    return probe().precision if precision == "auto" else precision
+
+
+def number_type(precision: Precision) -> torch.dtype:
+    return _TYPES[resolved(precision)]
 
 
 def uses_bf16(device: torch.device, precision: Precision) -> bool:
-    if precision != "auto":
-        return precision == "bf16"
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    # Without these instructions bf16 is emulated, and several times slower than fp32.
-    found = torch.cpu.get_capabilities()
-    return device.type == "cpu" and any(found.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return resolved(precision) == "bf16"
 
 
 def fuses_attention(device: torch.device, precision: Precision) -> bool:
     # In bf16 on a CPU, the fused kernel's backward pass is three times slower on short rows.
-    return not (device.type == "cpu" and uses_bf16(device, precision))
+    return not (device.type == "cpu" and resolved(precision) == "bf16")
 
 
 def autocast(device: torch.device, precision: Precision) -> torch.autocast:
+    kind = number_type(precision)
+    reduced = kind != torch.float32
     # A CUDA graph cannot hold autocast's cache, and a weight is used once in a pass anyway.
-    return torch.autocast(
-        device.type, torch.bfloat16, enabled=uses_bf16(device, precision), cache_enabled=False
-    )
+    return torch.autocast(device.type, kind if reduced else None, reduced, cache_enabled=False)
 
 
 @contextmanager
@@ -55,12 +57,4 @@ def reproducible(device: torch.device) -> Iterator[None]:
 
 
 def describe(precision: Precision = "auto") -> str:
-    device = best_device()
-    if device.type == "cuda":
-        name = torch.cuda.get_device_name(device)
-    elif device.type == "mps":
-        name = "Apple MPS"
-    else:
-        chip = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-        name = f"{chip} CPU, {torch.get_num_threads()} thread(s)"
-    return f"{name}, {'bf16' if uses_bf16(device, precision) else 'fp32'}"
+    return f"{probe().description}, {resolved(precision)}"

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from competition.models import heads
 from competition.settings import Settings
 
-Precision = Literal["auto", "fp32", "bf16"]
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 
 class ModelSettings(Settings):
@@ -35,7 +35,9 @@ class ModelSettings(Settings):
     head_scale: float = Field(
         1.0, ge=0, description="Factor on the random weights that a scoring head starts with."
     )
-    precision: Precision = Field("auto", description="`auto` is bf16 where the hardware has it.")
+    precision: Precision = Field(
+        "auto", description="`auto` is bf16 where the hardware has it, or fp16 on an older GPU."
+    )
 
     @field_validator("head")
     @classmethod
