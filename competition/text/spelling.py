@@ -8,12 +8,12 @@ from importlib.resources import files
 from typing import Any
 
 _FREQUENT = 3
-# Nearly every shorter string is one letter away from some word.
-_SHORTEST = 5
+# Nearly every shorter string is one slip away from some word.
+_SHORTEST = 6
 
 
 class Speller:
-    """Corrects a rare, unknown, lower-case word to the commonest word one edit away.
+    """Corrects a rare, unknown, lower-case word that is one slip away from exactly one word.
 
     The corpus shows which words to trust: those in three distinct texts, and those that it
     writes with a capital anywhere, which may be names.
@@ -37,8 +37,21 @@ class Speller:
         # SymSpell's list lacks many inflected forms that the lemmatiser knows.
         if word in _dictionary().words or is_known(word, lang="en"):
             return word
-        suggestions = _dictionary().lookup(word, Verbosity.TOP)
-        return suggestions[0].term if suggestions else word
+        near = (match.term for match in _dictionary().lookup(word, Verbosity.ALL))
+        meant = [term for term in near if _is_slip(word, term)]
+        return meant[0] if len(meant) == 1 else word
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """Whether one edit is a letter missed, doubled or swapped, inside the word.
+
+    Other edits are how words are inflected, clipped and punned on, which no dictionary covers.
+    """
+    if (typed[0], typed[-1]) != (meant[0], meant[-1]):
+        return False
+    if len(typed) > len(meant):
+        return any(typed == meant[: at + 1] + meant[at:] for at in range(len(meant)))
+    return len(typed) < len(meant) or sorted(typed) == sorted(meant)
 
 
 @cache
