@@ -10,16 +10,23 @@ from numpy.typing import ArrayLike
 
 from competition.data.export import csv_text
 from competition.data.grades import MAX_GRADE, parse_grades
-from competition.data.humicroedit import LAYOUTS, parse_edits, parse_labels, parse_pairs
+from competition.data.humicroedit import (
+    LAYOUTS,
+    parse_edits,
+    parse_labels,
+    parse_pairs,
+    refuse_coding,
+)
 from competition.data.ids import are_dates, parse_ids, refuse_dates
-from competition.data.plain import PREDICTIONS, parse_predictions
+from competition.data.plain import PREDICTIONS, parse_predictions, refuse_pair_predictions
 from competition.data.sheets import Source
-from competition.data.tables import listing, read_table
+from competition.data.tables import Table, listing, read_table
 from competition.errors import FunnierError
 from competition.files import replacing
 from competition.metrics import edit_metrics, pair_metrics
 
 _GOLD = LAYOUTS | {"grades": ("id", "meanGrade"), "labels": ("id", "label")}
+_DATES = "ids that a spreadsheet turned into dates"
 
 
 def write_submission(
@@ -32,6 +39,8 @@ def write_submission(
     """Check the predictions, then write the zip. The same predictions give the same bytes."""
     expected = pd.DataFrame({"id": list(expected_ids)}, dtype=str)
     given = pd.Series(np.asarray(predictions, dtype=float), pd.Index(list(ids), dtype=str))
+    if (dates := are_dates(expected["id"])).any():
+        raise FunnierError(f"{path}: {_DATES}: {listing(expected['id'][dates])}")
     values = align(given.rename(str(path)), expected, subtask)
     if subtask == 2 and not values.all():
         ties = listing(expected["id"][values == 0])
@@ -52,30 +61,32 @@ def align(predictions: pd.Series, gold_frame: pd.DataFrame, subtask: int) -> np.
     """The predictions in the order of `gold_frame`: one valid value for each of its ids."""
     given, wanted = predictions.index, pd.Index(gold_frame["id"])
     values = predictions.to_numpy(dtype=float)
-    if subtask == 1:
-        rule, valid = f"from 0 to {MAX_GRADE}", (values >= 0) & (values <= MAX_GRADE)
-    else:
-        rule, valid = "0, 1 or 2", np.isin(values, (0, 1, 2))
-    bad = [f"{name} ({value:g})" for name, value in zip(given[~valid], values[~valid], strict=True)]
+    invalid = ~((values >= 0) & (values <= MAX_GRADE)) & (subtask == 1)
+    bad = [f"{name} ({value:g})" for name, value in predictions[invalid].items()]
     faults = {
-        "ids that a spreadsheet turned into dates": wanted[are_dates(gold_frame["id"])],
+        _DATES: wanted[are_dates(gold_frame["id"]) & ~wanted.isin(given)],
         "missing ids": wanted[~wanted.isin(given)],
         "extra ids": given[~given.isin(wanted)],
         "repeated ids": given[given.duplicated()].union(wanted[wanted.duplicated()]).unique(),
-        f"predictions that are not {rule}, at ids": bad,
+        f"predictions that are not from 0 to {MAX_GRADE}, at ids": bad,
     }
     if found := [f"{fault}: {listing(names)}" for fault, names in faults.items() if len(names)]:
         if len(given) and len(faults["extra ids"]) == len(given):
             found = [f"no id matches; is this for another split, or not subtask {subtask}?"]
             found += [f"it has {listing(given, 3)}", f"expected {listing(wanted, 3)}"]
         raise FunnierError(f"{predictions.name or 'predictions'}: {'; '.join(found)}")
+    if subtask == 2:
+        refuse_pair_predictions(predictions)
     return values[given.get_indexer(wanted)]
 
 
 def read_gold(path: Source | str) -> tuple[int, pd.DataFrame]:
     """The subtask, and the labelled edits or pairs. Ids and their labels alone are enough."""
-    table = read_table(path, _GOLD)
-    refuse_dates(table)
+    return _parse_gold(read_table(path, _GOLD))
+
+
+def _parse_gold(table: Table) -> tuple[int, pd.DataFrame]:
+    refuse_dates(table, joined=parse_ids(table))
     if table.kind == "edits":
         gold = parse_edits(table)
     elif table.kind == "pairs":
@@ -95,13 +106,17 @@ def read_gold(path: Source | str) -> tuple[int, pd.DataFrame]:
     if unlabelled.any():
         rows = listing(table.frame.index[unlabelled])
         raise FunnierError(f"{table.name}: no {column} in rows {rows}")
+    if subtask == 2:
+        refuse_coding(table.name, gold)
     return subtask, gold
 
 
 def score(submission: Source | str, gold: Source | str) -> dict[str, float]:
     """The official metrics of one file against another. The reward needs both sides' grades."""
-    predictions = read_predictions(submission)
-    subtask, frame = read_gold(gold)
+    given, wanted = read_table(submission, PREDICTIONS), read_table(gold, _GOLD)
+    predictions, (subtask, frame) = parse_predictions(given), _parse_gold(wanted)
+    refuse_dates(given, joined=frame["id"])
+    refuse_dates(wanted, joined=predictions.index)
     pred = align(predictions, frame, subtask)
     if subtask == 1:
         return edit_metrics(frame["grade"], pred)

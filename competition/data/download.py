@@ -10,6 +10,7 @@ import pooch
 
 from competition.data.corpus import SPLITS
 from competition.data.sheets import members
+from competition.data.unfun_dump import DUMP_2018, DUMP_2023
 from competition.errors import FunnierError
 from competition.files import replacing, sha256
 
@@ -23,7 +24,7 @@ _HORVITZ = (
 
 @dataclass(frozen=True)
 class Remote:
-    """A file to download. One with neither checksum is pinned by the commit in its URL."""
+    """A file to download, and one of its checksums."""
 
     url: str
     sha256: str | None = None
@@ -37,7 +38,7 @@ class Remote:
         if self.git_blob:
             data = path.read_bytes()
             return hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest() == self.git_blob
-        return self.sha256 in (None, sha256(path))
+        return self.sha256 == sha256(path)
 
 
 HUMICROEDIT = Remote(
@@ -46,11 +47,15 @@ HUMICROEDIT = Remote(
 )
 UNFUN = {
     "unfun": [
+        Remote(f"{_UNFUN}/{DUMP_2023}", git_blob="10bf85b33e1ba07165c13227e9b6819f00f229e1"),
         Remote(
-            f"{_UNFUN}/unfun_2023-02-02.sql.gz", git_blob="10bf85b33e1ba07165c13227e9b6819f00f229e1"
+            f"{_UNFUN}/{DUMP_2018}",
+            sha256="a8cb97c45659381ebf051e16cebe62a2b61cf6b48e75dc93df04b976d1de1a76",
         ),
-        Remote(f"{_UNFUN}/unfun_2018-07-12.sql.gz"),
-        Remote(f"{_UNFUN}/pairs_with_ratings.tsv"),
+        Remote(
+            f"{_UNFUN}/pairs_with_ratings.tsv",
+            sha256="185a66ffbfd73ae35916a60dd739b4bd7ffa7b67dfc744415f73f0d024a29172",
+        ),
         Remote(
             f"{_UNFUN}/pairs_editdist_1_SCRIPT-OPPOSITION.tsv",
             sha256="e8541ff2e57ff38660f05a38a0eb16d496bae0f38fa2a4f209458340fcce524c",
@@ -61,8 +66,14 @@ UNFUN = {
         ),
     ],
     "unfun/horvitz2024": [
-        Remote(f"{_HORVITZ}/human_unique_training.tsv"),
-        Remote(f"{_HORVITZ}/val_unique_pairs_no_leakage.tsv"),
+        Remote(
+            f"{_HORVITZ}/human_unique_training.tsv",
+            sha256="78ba88f9ab801314c1e1bab765f8b3476e23fddf2e6924b352e1ed74e5e45cb0",
+        ),
+        Remote(
+            f"{_HORVITZ}/val_unique_pairs_no_leakage.tsv",
+            sha256="4d9d5386f38721ff4e493c925eb39c097dc5f02071b950226a71d73681e0a821",
+        ),
         Remote(
             f"{_HORVITZ}/test_unique_pairs_no_leakage.tsv",
             sha256="fa47e8ac2ad6ee4517517358b258190bc6ab65c071b82eee67cebccfd2536e88",

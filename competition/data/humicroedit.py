@@ -19,6 +19,9 @@ PAIRS = {"pairs": ("original1", "edit1", "original2", "edit2")}
 LAYOUTS = PAIRS | EDITS
 SIDE_COLUMNS = ("before", "word", "after", "edit", "grades", "grade")
 MAX_HEADLINE_CHARS = 2_000
+LABEL_CODES = "1 says that the first edit is funnier, 2 the second, and 0 is a tie"
+# Fewer labels can lack a 2 by chance.
+_FEWEST_TO_SHOW_CODING = 8
 
 _MARKER = re.compile(r"<([^<>]*)/>")
 _STRAIGHT_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
@@ -40,21 +43,41 @@ def read_pairs(path: Source | str) -> pd.DataFrame:
 
 def parse_edits(table: Table) -> pd.DataFrame:
     columns = {"id": parse_ids(table), **_parse_side(table, "")}
-    return pd.DataFrame(columns | {"headline": _headlines(columns, "")})
+    return pd.DataFrame(columns | {"headline": headline_keys(columns, "")})
 
 
 def parse_pairs(table: Table) -> pd.DataFrame:
     columns = {"id": parse_ids(table), **_parse_side(table, "1"), **_parse_side(table, "2")}
     label = parse_labels(table, np.subtract(columns["grade1"], columns["grade2"]))
-    return pd.DataFrame(columns | {"label": label, "headline": _headlines(columns, "1")})
+    return pd.DataFrame(columns | {"label": label, "headline": headline_keys(columns, "1")})
 
 
 def parse_labels(table: Table, lead: np.ndarray) -> np.ndarray:
     """The label column. Where it is blank, `lead` = grade1 - grade2 decides."""
     label = parse_numbers(table, "label")
     table.refuse(~np.isin(label, (0, 1, 2)) & ~np.isnan(label), "label", "must be 0, 1 or 2")
+    lead = lead.round(5)
     by_grade = np.select([lead > 0, lead < 0, lead == 0], [1, 2, 0], np.nan)
+    coding = "is coded 0/1, and " if coded_from_zero(label) else ""
+    problem = f"{coding}contradicts the mean grades ({LABEL_CODES}); correct it or leave it blank"
+    table.refuse(np.abs(label - by_grade) > 0, "label", problem)
     return np.where(np.isnan(label), by_grade, label)
+
+
+def coded_from_zero(labels: np.ndarray) -> bool:
+    """Whether 0 and 1 seem to name the two sides, since there is never a 2."""
+    known = labels[~np.isnan(labels)]
+    return len(known) >= _FEWEST_TO_SHOW_CODING and set(known) == {0, 1}
+
+
+def refuse_coding(name: str, pairs: pd.DataFrame) -> None:
+    """For the labels of a whole file. Mean grades can show that its zeros are ties."""
+    unproven = (pairs["label"] == 0) & (pairs["grade1"] - pairs["grade2"]).isna()
+    if unproven.any() and coded_from_zero(pairs["label"].to_numpy()):
+        raise FunnierError(
+            f"{name}: label is coded 0/1, with no 2, but {LABEL_CODES}. Recode it; or, if the "
+            "zeros are ties, add meanGrade1 and meanGrade2"
+        )
 
 
 def edits_from(originals: Iterable[str], edits: Iterable[str]) -> pd.DataFrame:
@@ -72,7 +95,12 @@ def side(pairs: pd.DataFrame, number: int) -> pd.DataFrame:
     """The first or second edit of each pair as an edits frame, with ids such as `12-34/1`."""
     edits = pairs[[f"{name}{number}" for name in SIDE_COLUMNS]].set_axis(SIDE_COLUMNS, axis=1)
     edits.insert(0, "id", pairs["id"] + f"/{number}")
-    return edits.assign(headline=pd.Series(_headlines(edits, ""), edits.index, dtype=str))
+    return edits.assign(headline=pairs["headline"])
+
+
+def unedited(rows: pd.DataFrame, suffix: str = "") -> pd.Series:
+    """The headline as it was published."""
+    return rows[f"before{suffix}"] + rows[f"word{suffix}"] + rows[f"after{suffix}"]
 
 
 def marked(rows: pd.DataFrame, suffix: str = "") -> pd.Series:
@@ -126,7 +154,7 @@ def _parse_side(table: Table, suffix: str) -> dict[str, Any]:
     return {name + suffix: value for name, value in zip(SIDE_COLUMNS, values, strict=True)}
 
 
-def _headlines(columns: pd.DataFrame | dict, suffix: str) -> list[str]:
+def headline_keys(columns: pd.DataFrame | dict, suffix: str) -> list[str]:
     parts = (np.asarray(columns[name + suffix], dtype=object) for name in SIDE_COLUMNS[:3])
     texts = list(map("".join, zip(*parts, strict=True)))
     keys = {text: _key(text) for text in set(texts)}

@@ -1,19 +1,37 @@
 """Row ids: always strings, and checked for what a spreadsheet does to them."""
 
 import re
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from competition.data.tables import Table
+from competition.data.sheets import Source
+from competition.data.tables import Layouts, Table, iter_table
 
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-# A spreadsheet reads the pair id 5-63 as May 1963.
-DATE = re.compile(
-    rf"{_MONTH}[-. ]+\d+|\d+[-. ]+{_MONTH}(?:[-. ]+\d+)?"
-    r"|\d\d?[/.]\d\d?[/.]\d{2,4}|\d{4}-\d\d-\d\d(?:[ T][\d:]+)?",
-    re.IGNORECASE,
+PAIR_ID = re.compile(r"\d+-\d+")
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\.?"
+_DAY = r"(?:0?[1-9]|[12]\d|3[01])"
+# What a spreadsheet writes for the ids 5-63 and 1-3, and what a workbook's date cell is read as.
+_WRITTEN_DATE = re.compile(
+    rf"{_MONTH}[- ](?:\d\d){{1,2}}|{_DAY}(?:-|\.? ){_MONTH}(?:[- ](?:\d\d){{1,2}})?"
+    r"|\d{4}-\d\d-\d\d 00:00:00"
 )
+# These are fair ids, unless they stand among pair ids.
+_PLAIN_DATE = re.compile(r"\d\d?[/.]\d\d?[/.]\d{2,4}|\d{4}-\d\d-\d\d")
+_DIGITS = re.compile(r"\d+")
+
+
+def read_ids(path: Source | str, layouts: Layouts) -> list[str]:
+    """The ids of a whole file, fit for a submission. Only they are kept in memory."""
+    blocks = []
+    for table in iter_table(path, layouts):
+        blocks.append(pd.DataFrame({"id": table.get("id")}, table.frame.index))
+    frame = pd.concat(blocks)
+    whole = replace(table, frame=frame if table.get("id") is not None else frame[[]], rows_before=0)
+    refuse_dates(whole)
+    return parse_ids(whole)
 
 
 def parse_ids(table: Table) -> list[str]:
@@ -34,12 +52,24 @@ def parse_ids(table: Table) -> list[str]:
 
 
 def are_dates(ids: pd.Series) -> np.ndarray:
-    return np.array([DATE.fullmatch(name) is not None for name in ids.tolist()], dtype=bool)
+    """Which of a file's ids a spreadsheet turned into dates. The other ids are the evidence."""
+    names = ids.tolist()
+    dates = set(filter(_WRITTEN_DATE.fullmatch, names))
+    if any(map(PAIR_ID.fullmatch, names)):
+        dates.update(filter(_PLAIN_DATE.fullmatch, names))
+    if dates:
+        # Beside Aug-1 or Aug-100, which no spreadsheet writes, Aug-10 is one of a series.
+        series = {_DIGITS.sub("0", name) for name in names if name not in dates}
+        dates = {name for name in dates if _DIGITS.sub("0", name) not in series}
+    return ids.isin(dates).to_numpy(dtype=bool)
 
 
-def refuse_dates(table: Table) -> None:
-    """For a file whose ids go into a join or a submission."""
+def refuse_dates(table: Table, joined: Collection[str] | None = None) -> None:
+    """For ids that go into a submission, or that must each be one of the ids `joined`."""
     ids = table.get("id")
     if ids is not None:
+        spoilt = are_dates(ids)
+        if joined is not None:
+            spoilt = spoilt & (ids.duplicated(keep=False) | ~ids.isin(joined)).to_numpy()
         problem = "was turned into a date by a spreadsheet; restore it from the original file"
-        table.refuse(are_dates(ids), "id", problem)
+        table.refuse(spoilt, "id", problem)

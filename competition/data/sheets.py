@@ -1,8 +1,10 @@
-"""Opens a text file, a workbook or a zip as rows of cells."""
+"""Opens a text file, JSON lines, a workbook or a zip as rows of cells."""
 
 import csv
 import io
 import itertools
+import json
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -58,6 +60,7 @@ def is_zip(path: Source) -> bool:
 def members(path: Source) -> list[zipfile.Path]:
     """The files in a zip, without those that macOS and Windows add."""
     archive = zipfile.ZipFile(path if isinstance(path, Path) else io.BytesIO(path.read_bytes()))
+    archive.filename = str(path)
     if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise FunnierError(f"{path}: unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB, the limit")
     if any(entry.flag_bits & 1 for entry in archive.infolist()):
@@ -76,18 +79,23 @@ def is_workbook(files: list[zipfile.Path]) -> bool:
     return any(file.at == "xl/workbook.xml" for file in files)
 
 
-def readings(path: Source, quoting: bool) -> Iterator[tuple[str, Rows]]:
+def readings(path: Source, quoting: bool, unpack: bool = True) -> Iterator[tuple[str, Rows]]:
     """Each way to see the file as numbered rows, with a name: by sheet, or by delimiter."""
     if not is_zip(path):
         encoding = _encoding(path)
+        with io.TextIOWrapper(path.open("rb"), encoding=encoding) as file:
+            is_json = re.match(r'\s*\{\s*"', file.read(1000))
+        if is_json:
+            yield str(path), _json_rows(path, encoding)
+            return
         for delimiter in DELIMITERS:
             yield str(path), _text_rows(path, encoding, delimiter, quoting)
         return
     files = members(path)
     if is_workbook(files):
         yield from _sheets(path)
-    elif len(files) == 1 and isinstance(path, Path):
-        yield from readings(files[0], quoting)
+    elif len(files) == 1 and unpack:
+        yield from readings(files[0], quoting, unpack=False)
     else:
         names = ", ".join(file.at for file in files[:4]) + (", ..." if files[4:] else "")
         raise FunnierError(f"{path}: expected one table in the zip, found {names or 'nothing'}")
@@ -103,7 +111,7 @@ def _encoding(path: Source) -> str:
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
     match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match).partition("\n")[0]:
-        raise UnknownFormat(f"{path}: not a table; save it as CSV (UTF-8) or .xlsx")
+        raise UnknownFormat(f"{path}: not a table; save it as CSV (UTF-8), JSON lines or .xlsx")
     return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
 
 
@@ -126,6 +134,25 @@ def _text_rows(path: Source, encoding: str, delimiter: str, quoting: bool) -> Ro
                 f"{path}, row {number + 1}: a cell starts with a quote but does not end with it; "
                 'write "Hi" there as """Hi"" there"'
             ) from None
+
+
+def _json_rows(path: Source, encoding: str) -> Rows:
+    """The header is every key of any line, so the file is read twice."""
+    keys = list({key: None for _, record in _json_lines(path, encoding) for key in record})
+    yield 0, keys
+    for number, record in _json_lines(path, encoding):
+        yield number, [_cell_text(record.get(key)) for key in keys]
+
+
+def _json_lines(path: Source, encoding: str) -> Iterator[tuple[int, dict]]:
+    with io.TextIOWrapper(path.open("rb"), encoding=encoding) as file:
+        for number, line in enumerate(_lines(file, path), 1):
+            try:
+                yield number, {**json.loads(line.strip() or "{}")}
+            except (ValueError, TypeError, RecursionError):
+                raise FunnierError(
+                    f"{path}, row {number}: not a JSON object; write one whole object on each line"
+                ) from None
 
 
 def _lines(file: IO[str], path: Source) -> Iterator[str]:
@@ -169,4 +196,6 @@ def _workbook_errors(path: Source) -> Iterator[None]:
 def _cell_text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
+    if isinstance(value, list) and all(isinstance(digit, int) for digit in value):
+        value = "".join(map(str, value))  # the judges' grades in JSON
     return "" if value is None else str(value)

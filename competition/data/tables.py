@@ -24,6 +24,12 @@ NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
 
 
+class MissingColumn(FunnierError):
+    """The header has some of the columns of the layout `kind`."""
+
+    kind: str
+
+
 @dataclass(frozen=True)
 class Table:
     """Strings, indexed by their row in the file. Required columns are spelled as in the layout."""
@@ -172,15 +178,17 @@ def _header_error(path: Source, seen: list[list[str]], layouts: Layouts) -> Funn
     def likeness(header: list[str], needed: Sequence[str]) -> int:
         return len(set(needed) - set(_lacking(header, needed)) - {"id"})
 
-    header, needed = max(
-        itertools.product(seen, layouts.values()),
-        key=lambda pair: (likeness(*pair), "id" in map(_fold, pair[0])),
+    header, kind = max(
+        itertools.product(seen, layouts),
+        key=lambda pair: (likeness(pair[0], layouts[pair[1]]), "id" in map(_fold, pair[0])),
     )
     found = listing(map(_short, header), 12)
-    if likeness(header, needed):
-        lacking = ", ".join(_lacking(header, needed))
-        return FunnierError(f"{path}: missing column {lacking}; the header has {found}")
-    expected = "; or ".join(", ".join(columns) for columns in layouts.values())
+    if likeness(header, layouts[kind]):
+        lacking = ", ".join(_lacking(header, layouts[kind]))
+        error = MissingColumn(f"{path}: missing column {lacking}; the header has {found}")
+        error.kind = kind
+        return error
+    expected = "; or ".join(", ".join(columns) for columns in list(layouts.values())[:4])
     return UnknownFormat(f"{path}: expected a header with {expected}; found {found}")
 
 

@@ -2,19 +2,21 @@
 
 import hashlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from competition.data.corpus import SAMPLE
 from competition.data.humicroedit import headline_key
-from competition.data.sheets import reading
-from competition.data.unfun_files import DUMP_SUFFIXES, HUMOUR_TYPES, read_unfun
+from competition.data.split_names import named_split
+from competition.data.survey import tables_of
+from competition.data.twins import twin_keys
+from competition.data.unfun_dump import check_2023_dump
+from competition.data.unfun_files import HUMOUR_TYPES, read_unfun
 from competition.data.unfun_text import normalise, verb_indices
 from competition.data.word_diff import jaccard_distance
 from competition.errors import FunnierError
-from competition.files import sha256
 
 __all__ = ["HUMOUR_TYPES", "SPLITS", "UnfunCorpus", "load_unfun", "normalise", "read_unfun"]
 
@@ -23,7 +25,8 @@ HELD_OUT_SHARE = 0.1
 HQ_RATING_BELOW = 0.5
 COLUMNS = ["id", "funny", "serious", "headline", "split", "hq", "types", "verbs", "given"]
 
-_SUFFIXES = (".csv", ".tsv", ".xlsx", *DUMP_SUFFIXES)
+# A funny headline and its edits are twins, and the official data has up to 11 edits of one.
+_MOST_TWIN_TEXTS = 48
 # When two splits claim a text, the higher one keeps it.
 _RANK = {name: rank for rank, name in enumerate(("", *SPLITS))}
 
@@ -38,25 +41,40 @@ class UnfunCorpus:
     hashes: dict[str, str]
     notes: list[str]
     is_sample: bool
+    roles: dict[str, list[str]] = field(default_factory=dict)
+    """What each table is used as, by its path below the folder."""
 
 
 def load_unfun(path: Path | str, seed: int = 0) -> UnfunCorpus:
-    """Load a folder that holds unfun/, that folder itself, or one file of pairs."""
+    """Load the Unfun tables in a folder, a zip or one file. UnknownFormat if there are none."""
     path = Path(path)
-    with reading(path):
-        files = _find_files(path)
-        hashes = {name: sha256(file) for name, file in files.items()}
-    frames = [read_unfun(file) for file in files.values()]
-    with_pairs = [frame for frame in frames if "serious" in frame]
-    if not with_pairs:
-        raise FunnierError(f"{path}: found no Unfun pairs; `funnier fetch` gets the official ones")
-
     dropped: dict[str, int] = {}
     notes: list[str] = []
+    files, hashes = {}, {}
+    with tables_of(path, ["unfun"], "Unfun pairs of funny and serious headlines", notes) as tables:
+        for table in tables:
+            files[table.name] = read_unfun(
+                table.file, "" if table.alone else named_split(table.name)
+            )
+            checksum = hashlib.sha256(table.file.read_bytes()).hexdigest()
+            hashes[table.name.removeprefix("unfun/")] = checksum
+    check_2023_dump(files)
+    frames = list(files.values())
+    with_pairs = [frame for frame in frames if "serious" in frame]
+    if not with_pairs:
+        raise FunnierError(
+            f"{path}: found chunk tags but no Unfun pairs; `funnier fetch` gets them"
+        )
+
     rows = _clean(pd.concat(with_pairs, ignore_index=True), dropped)
     pairs = _merge_repeats(rows)
     dropped["repeated"] = len(rows) - len(pairs)
     stated = set(rows.loc[rows["source"].isin(("table", "export")), "split"]) - {""}
+    pairs = pairs.assign(exact=pairs["headline"], headline=_group_keys(pairs))
+    if twins := pairs["exact"].nunique() - pairs["headline"].nunique():
+        notes.append(
+            f"{twins:,} Unfun headlines are near-duplicates of another, and share its split"
+        )
     pairs = _split(pairs, stated, seed, dropped, notes)
     if lacking := [split for split in SPLITS if not (pairs["split"] == split).any()]:
         raise FunnierError(
@@ -74,19 +92,15 @@ def load_unfun(path: Path | str, seed: int = 0) -> UnfunCorpus:
     )
     is_sample = path.resolve().is_relative_to(SAMPLE.resolve())
     pairs = pairs[COLUMNS].sort_values("id", ignore_index=True)
-    return UnfunCorpus(pairs, dropped, hashes, notes, is_sample)
+    roles = {name: _roles(frame) for name, frame in files.items()}
+    return UnfunCorpus(pairs, dropped, hashes, notes, is_sample, roles)
 
 
-def _find_files(path: Path) -> dict[str, Path]:
-    if not path.is_dir():
-        return {path.name: path}
-    if (path / "unfun").is_dir() or (path / "humicroedit").is_dir():
-        path = path / "unfun"
-    return {
-        file.relative_to(path).as_posix(): file
-        for file in sorted([*path.glob("*"), *path.glob("[!.]*/*")])
-        if file.name.lower().endswith(_SUFFIXES) and not file.name.startswith((".", "~$"))
-    }
+def _roles(rows: pd.DataFrame) -> list[str]:
+    if "serious" not in rows:
+        return ["chunk tags"]
+    counts = rows["split"].replace("", "split by headline").value_counts()
+    return [f"{split} ({count:,} rows)" for split, count in counts.items()]
 
 
 def _drop(rows: pd.DataFrame, bad: pd.Series, reason: str, dropped: dict[str, int]) -> pd.DataFrame:
@@ -142,6 +156,12 @@ def _merge_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     ).reset_index()
 
 
+def _group_keys(pairs: pd.DataFrame) -> pd.Series:
+    # Of two spellings of a headline, the one that kept its accents speaks for both.
+    whole = pairs.sort_values(["unpunctuated", "funny"]).groupby("headline")["funny"].first()
+    return pairs["headline"].map(whole.map(twin_keys(whole.tolist())))
+
+
 def _split(
     pairs: pd.DataFrame, stated: set[str], seed: int, dropped: dict[str, int], notes: list[str]
 ) -> pd.DataFrame:
@@ -167,9 +187,10 @@ def _split(
             size += sizes[key]
     pairs = pairs.assign(rank=[ranks[key] or _RANK["train"] for key in headlines])
 
-    # Different headlines can be edited into the same text, or into one another.
-    texts = pairs.melt("rank", ["headline", "edit"], value_name="text", ignore_index=False)
-    claimed = texts.groupby("text")["rank"].transform("max").groupby(level=0).max()
+    # Different headlines can be edited into nearly the same text, or into one another.
+    texts = pairs.melt("rank", ["funny", "serious"], value_name="text", ignore_index=False)
+    groups = texts["text"].map(twin_keys(texts["text"].tolist(), _MOST_TWIN_TEXTS)).to_numpy()
+    claimed = texts.groupby(groups)["rank"].transform("max").groupby(level=0).max()
     pairs = _drop(pairs, pairs["rank"] < claimed.reindex(pairs.index), "held-out text", dropped)
     return pairs.assign(split=pairs["rank"].map(dict(enumerate(_RANK))))
 
@@ -181,6 +202,6 @@ def _verbs(pairs: pd.DataFrame, tag_files: list[pd.DataFrame]) -> pd.Series:
         for title, tags in zip(file["funny"].tolist(), file["chunks"].tolist(), strict=True)
     }
     texts = pairs["funny"].tolist()
-    keys = dict(zip(texts, pairs["headline"].tolist(), strict=True))
+    keys = dict(zip(texts, pairs["exact"].tolist(), strict=True))
     verbs = {text: verb_indices(text, chunks[key]) for text, key in keys.items() if key in chunks}
     return pd.Series([verbs.get(text) for text in texts], pairs.index, dtype=object)

@@ -1,13 +1,15 @@
 """Reads any one file of funny and serious headlines."""
 
 import re
+import sys
 from pathlib import Path
 
 import pandas as pd
 
 from competition.data.humicroedit import refuse_long
-from competition.data.sheets import DELIMITERS, reading, readings
-from competition.data.tables import MISSING, Table, parse_numbers, read_table
+from competition.data.sheets import DELIMITERS, Source, reading, readings
+from competition.data.split_names import named_split, row_splits
+from competition.data.tables import MISSING, Layouts, Table, iter_table, parse_numbers
 from competition.data.unfun_dump import read_dump
 
 HUMOUR_TYPES = (
@@ -32,29 +34,26 @@ LAYOUTS = {
     "ratings": ("original_title", "title", "rating"),
     "types": ("old_title", "new_title", *HUMOUR_TYPES),
 }
-_HEADERLESS = {
+HEADERLESS = {
     "horvitz": ("id", "serious", "original_id", "funny", "url"),
     "chunks": ("funny", "chunks", "pattern"),
 }
-_SPLIT_NAMES = (
-    dict.fromkeys(("train", "training"), "train")
-    | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
-    | dict.fromkeys(("test", "testing"), "test")
-)
+_OUR_SPLITS = {"dev": "validation", "funlines": "train"}
 
 
-def read_unfun(path: Path | str) -> pd.DataFrame:
+def read_unfun(path: Source | str, split: str = "") -> pd.DataFrame:
     """One row for each pair in a file, as written: not normalised, and nothing dropped.
 
     The columns are funny, serious, rating (the highest; 0 is serious, NaN unrated), types, split
     (blank if the file leaves it open), given, and source: dump, ratings, types, horvitz, export or
     table. The chunk tag file holds no pairs, and gives the columns funny and chunks.
+    `split` is that of the rows of a user's table that name none.
     """
-    path = Path(path)
+    path = Path(path) if isinstance(path, str) else path
     with reading(path):
         if path.name.lower().endswith(DUMP_SUFFIXES):
             return _pairs(read_dump(path), "dump")
-        table = _read_table(path)
+        table = first_rows(path, LAYOUTS, sys.maxsize)
     if table.kind == "chunks":
         return table.frame[["funny", "chunks"]].reset_index(drop=True)
 
@@ -70,7 +69,7 @@ def read_unfun(path: Path | str) -> pd.DataFrame:
     if table.kind == "horvitz":
         return _pairs(texts.assign(**_horvitz_split(path)), "horvitz")
     source = "export" if table.kind == "export" else "table"
-    return _pairs(texts.assign(split=_splits(table)), source)
+    return _pairs(texts.assign(split=row_splits(table, split).replace(_OUR_SPLITS)), source)
 
 
 def _pairs(frame: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -79,21 +78,21 @@ def _pairs(frame: pd.DataFrame, source: str) -> pd.DataFrame:
     return frame[["funny", "serious", *blank]].assign(source=source).reset_index(drop=True)
 
 
-def _read_table(path: Path) -> Table:
-    """The first row tells the files that have no header, and the official ones with bare quotes."""
+def first_rows(path: Source, layouts: Layouts, count: int) -> Table:
+    """The start of a table in one of `layouts`, or of an Unfun file that has no header."""
+    quoting, columns = True, None
     for delimiter, (_, rows) in zip(DELIMITERS, readings(path, quoting=False), strict=False):
         cells = next((cells for _, cells in rows if any(cells)), [])
         if len(cells) == 5 and cells[0].isdigit() and cells[2].isdigit():
-            return _read_headerless(path, "horvitz", quoting=True)
-        if len(cells) == 3 and re.search(r"\[[A-Z]+P ", cells[1]):
-            return _read_headerless(path, "chunks", quoting=False)
-        if delimiter == "\t" and {"original_title", "old_title"} & set(cells):
-            return read_table(path, LAYOUTS, quoting=False)
-    return read_table(path, LAYOUTS)
-
-
-def _read_headerless(path: Path, kind: str, quoting: bool) -> Table:
-    return read_table(path, {kind: _HEADERLESS[kind]}, quoting=quoting, columns=_HEADERLESS[kind])
+            layouts = {"horvitz": (columns := HEADERLESS["horvitz"])}
+        elif len(cells) == 3 and re.search(r"\[[A-Z]+P ", cells[1]):
+            layouts, quoting = {"chunks": (columns := HEADERLESS["chunks"])}, False
+        elif delimiter == "\t" and {"original_title", "old_title"} & set(cells):
+            quoting = False  # the official files have bare quotes
+        else:
+            continue
+        break
+    return next(iter_table(path, layouts, count, quoting=quoting, columns=columns))
 
 
 def _ratings(table: Table) -> pd.Series:
@@ -120,18 +119,8 @@ def _typed(table: Table, texts: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _horvitz_split(path: Path) -> dict[str, str]:
+def _horvitz_split(path: Source) -> dict[str, str]:
     """Results are reported on both of their held-out files, so both belong to our test split."""
-    named = {_SPLIT_NAMES.get(word) for word in re.findall("[a-z]+", path.stem.lower())}
-    for split in ("test", "validation"):
-        if split in named:
-            return {"split": "test", "given": f"horvitz-{split}"}
+    if (split := named_split(path.name)) in ("dev", "test"):
+        return {"split": "test", "given": f"horvitz-{_OUR_SPLITS.get(split, split)}"}
     return {}
-
-
-def _splits(table: Table) -> pd.Series | str:
-    if (names := table.get("split")) is None:
-        return ""
-    splits = names.str.lower().map(_SPLIT_NAMES | {"": ""})
-    table.refuse(splits.isna(), "split", "must be train, validation, test or blank")
-    return splits

@@ -11,6 +11,10 @@ EDITS = "id,original,edit,meanGrade\n007,a <b/>,c,1\n7,a <b/>,d,2\n"
 PAIRS = "id,meanGrade1,meanGrade2,label\n1-2,2,1,1\n1-3,2,2,0\n2-3,1,1.5,2\n"
 
 
+def numbered(values):
+    return "".join(f"{n},{value}\n" for n, value in enumerate(values))
+
+
 def scored(folder, rows, gold):
     (folder / "pred.csv").write_text("id,pred\n" + rows.replace(" ", "\n"))
     (folder / "gold.csv").write_text(gold)
@@ -35,6 +39,8 @@ def test_the_zip_is_official_and_reproducible(tmp_path):
         (2, "a", [1], "missing ids: b"),
         (2, "ab", [1, 1.5], r"b \(1.5\)"),
         (2, "ab", [1, 0], "0 can never score: ids b"),
+        (2, "ab", [0, 0], "every prediction is 0, a tie"),
+        (2, "ab", [1, 3], r"neither edit, at ids: b \(3\). In subtask 2, answer 1 if"),
     ],
 )
 def test_a_bad_submission_leaves_the_good_one(tmp_path, subtask, ids, predictions, message):
@@ -53,6 +59,15 @@ def test_scores_ignore_row_order(tmp_path):
     assert scored(tmp_path, "2-3,1.0 1-2,1 1-3,2", PAIRS) == expected
 
 
+def test_a_date_spoils_a_submission_but_not_a_join_that_has_it_on_both_sides(tmp_path):
+    assert scored(tmp_path, "May-63,1 20-30,1", "id,label\nMay-63,1\n20-30,2\n")["accuracy"] == 0.5
+    with pytest.raises(FunnierError, match="turned into dates: May-63"):
+        write_submission(tmp_path / "a.zip", 2, ["May-63"], [1], ["May-63"])
+    ids = ["aug-1", "market-2"]
+    write_submission(tmp_path / "a.zip", 2, ids, [1, 2], ids)
+    assert read_predictions(tmp_path / "a.zip").to_dict() == {"aug-1": 1, "market-2": 2}
+
+
 def test_ids_that_went_through_floats_still_join(tmp_path):
     assert scored(tmp_path, "7.0,1 8.0,2", "id,meanGrade\n8,2\n7,1\n")["rmse"] == 0
 
@@ -69,8 +84,13 @@ def test_ids_that_went_through_floats_still_join(tmp_path):
         ("7,1", "id,original,edit\n7,a <b/>,c\n", "gold.csv: has no meanGrade"),
         ("7,1 8,1", "id,meanGrade\n7,1\n8,\n", "no meanGrade in rows 3"),
         ("7,1", "id,label\n7,0\n", "every pair is a tie"),
+        ("1-2,0 1-3,0 2-3,0", PAIRS, "every prediction is 0, a tie"),
+        ("1-2,1 1-3,3 2-3,2", PAIRS, r"neither edit, at ids: 1-3 \(3\)"),
+        ("1-2,1 1-3,1 2-3,2", PAIRS.replace("1-3", "3-Jan"), "gold.csv.*into a date.*row 3"),
+        (numbered("01" * 4), "id,label\n" + numbered("12" * 4), "predictions are coded 0/1"),
+        (numbered("12" * 4), "id,label\n" + numbered("01" * 4), "label is coded 0/1"),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_faults_are_named(tmp_path, rows, gold, message):
     with pytest.raises(FunnierError, match=message):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from competition.data.corpus import SAMPLE, load_corpus, without_headlines
+from competition.data.humicroedit import side
 from competition.errors import FunnierError
 
 EDITS = "id,original,edit,meanGrade\n"
@@ -74,23 +75,56 @@ def test_refusals(tmp_path, file, content, message):
 
 
 def test_a_folder_with_no_release_or_two(tmp_path):
-    with pytest.raises(FunnierError, match="found no subtask-1/train"):
+    with pytest.raises(FunnierError, match="found no edits or pairs"):
         load_corpus(tmp_path)
     release(tmp_path / "a"), release(tmp_path / "b")
+    (tmp_path / "b/subtask-1/dev.csv").write_text(EDITS + "4,<Dev/> news,d,2\n5,Test <news/>,e,1\n")
     with pytest.raises(FunnierError, match="are the same split"):
         load_corpus(tmp_path)
+
+
+def test_twins_share_a_key_in_both_subtasks_and_stay_out_of_training(tmp_path):
+    own, held = "Mayor opens the new <bridge/> today", "Owl wins a big <prize/> abroad"
+    release(tmp_path)
+    (tmp_path / "subtask-1/train.csv").write_text(
+        f"{EDITS}1,{own},a,1\n2,{own} - Reuters,b,1\n3,{held} again,c,1\n4,Test <news/>,d,1\n"
+    )
+    (tmp_path / "subtask-1/dev.csv").write_text(f"{EDITS}5,{held},d,1\n")
+    (tmp_path / "subtask-2/train.csv").write_text(f"{PAIRS}6-7,Old {own},a,Old {own},b,1\n")
+    corpus = load_corpus(tmp_path)
+    edits, pairs = corpus.edits["train"], corpus.pairs["train"]
+    assert edits["id"].tolist() == ["1", "2"]
+    keys = {key for rows in (edits, pairs, side(pairs, 2)) for key in rows["headline"]}
+    assert keys == {"mayoropensthenewbridgetoday"}
+    assert "left out 2 rows whose headline is in dev or test (1 as near-dup" in corpus.notes[0]
+    assert corpus.notes[-1].startswith("3 headlines are near-duplicates")
+
+
+@pytest.mark.parametrize("file", ["train", "test"])
+def test_labels_coded_from_zero_stop_the_run(tmp_path, file):
+    rows = "".join(f"{n},a{n} <b/>,c,a{n} <b/>,d,{n % 2}\n" for n in range(10))
+    (release(tmp_path) / f"subtask-2/{file}.csv").write_text(PAIRS + rows)
+    with pytest.raises(FunnierError, match=f"{file}.csv: label is coded 0/1"):
+        load_corpus(tmp_path)
+
+
+def test_grades_can_show_that_zeros_are_ties(tmp_path):
+    rows = "".join(f"a{n} <b/>,c,a{n} <b/>,d,{n % 2},{1 + n % 2},1\n" for n in range(10))
+    path = tmp_path / "mine.csv"
+    path.write_text("original1,edit1,original2,edit2,label,meanGrade1,meanGrade2\n" + rows)
+    assert load_corpus(path).pairs["train"]["label"].tolist() == [0, 1] * 5
 
 
 def test_the_sample_says_so():
     assert load_corpus(SAMPLE).is_sample
 
 
-def test_the_real_data_loads_whole(real_data):
+def test_the_real_data_loads_but_for_the_twins_of_held_out_headlines(real_data):
     corpus = load_corpus(real_data)
     sizes = {split: (len(corpus.edits[split]), len(corpus.pairs[split])) for split in corpus.edits}
     assert sizes == {
-        "train": (9652, 9381),
+        "train": (9646, 9375),
         "dev": (2419, 2355),
         "test": (3024, 2960),
-        "funlines": (8248, 1958),
+        "funlines": (8245, 1958),
     }

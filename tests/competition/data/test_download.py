@@ -13,6 +13,7 @@ from competition.errors import FunnierError
 
 # What `git hash-object` gives for "hello\n".
 HELLO_BLOB = "ce013625030ba8dba906f756967f9e9ca394464a"
+PAIRS_SHA256 = hashlib.sha256(b"pairs").hexdigest()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -42,7 +43,7 @@ def server(monkeypatch):
         server.asked, server.cut_short = [], None
         url = f"http://127.0.0.1:{server.server_port}"
         checksum = hashlib.sha256(archive.getvalue()).hexdigest()
-        unfun = [Remote(f"{url}/dump", git_blob=HELLO_BLOB), Remote(f"{url}/pairs")]
+        unfun = [Remote(f"{url}/dump", git_blob=HELLO_BLOB), Remote(f"{url}/pairs", PAIRS_SHA256)]
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(download, "HUMICROEDIT", Remote(f"{url}/a.zip", checksum))
         monkeypatch.setattr(download, "UNFUN", {"unfun": unfun})
@@ -96,7 +97,12 @@ def test_an_unwritable_folder(server, tmp_path):
         fetch(tmp_path / "file")
 
 
+def test_every_download_has_a_checksum():
+    remotes = [download.HUMICROEDIT, *(r for group in download.UNFUN.values() for r in group)]
+    assert all(len(r.sha256 or "") == 64 or len(r.git_blob or "") == 40 for r in remotes)
+
+
 def test_the_checksums_fit_the_real_files(real_data):
-    present = [r for r in download.UNFUN["unfun"] if (real_data / "unfun" / r.name).exists()]
-    assert sum(bool(remote.sha256) for remote in present) == 2
-    assert all(remote.matches(real_data / "unfun" / remote.name) for remote in present)
+    # The other files here lack the players' identifiers.
+    unchanged = [r for r in download.UNFUN["unfun"] if r.name.endswith(("TION.tsv", "STYLE.tsv"))]
+    assert [remote.matches(real_data / "unfun" / remote.name) for remote in unchanged] == [True] * 2

@@ -115,6 +115,21 @@ def test_pairs_take_a_label_or_grades(tmp_path):
         read_pairs(saved(tmp_path, header, "<a/> b,x,a <b/>,y,,,3"))
 
 
+@pytest.mark.parametrize(
+    ("ends", "message"),
+    [
+        (["2,1,1", "1,2,1"], r"label contradicts the mean grades.*: row 3 \('1'\)$"),
+        (["2,1,0"], "label contradicts"),
+        (["1,1,2"], "label contradicts"),
+        (["2,1,0", "1,2,1"] * 4, "label is coded 0/1"),
+    ],
+)
+def test_labels_must_fit_their_grades(tmp_path, ends, message):
+    header = "original1,edit1,original2,edit2,meanGrade1,meanGrade2,label"
+    with pytest.raises(FunnierError, match=message):
+        read_pairs(saved(tmp_path, header, *(f"<a/>,x,<a/>,y,{end}" for end in ends)))
+
+
 def test_strings_are_checked_like_files():
     assert edits_from([], []).empty
     with pytest.raises(FunnierError, match="no <word/> marker: row 2"):

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import tracemalloc
 import zipfile
 
@@ -71,6 +72,7 @@ FORMS = {
     "header spelling": text([[" ID", "Text ", "mean_grade"], *ROWS]),
     "reordered, extra": text([[*row[::-1], "x"] for row in [HEADER, *ROWS]]),
     "pandas index": text([["", *HEADER], *([n, *row] for n, row in enumerate(ROWS))]),
+    "json lines": "\r\n\r\n".join(json.dumps(dict(zip(HEADER, r, strict=True))) for r in ROWS),
     "xlsx": workbook(),
     "zip": zipped({"top/t.csv": text(), "__MACOSX/top/._t.csv": "x", "top/.DS_Store": "x"}),
     "zipped xlsx": zipped({"t.xlsx": workbook()}),
@@ -102,6 +104,15 @@ def test_the_first_matching_layout_wins_and_rows_keep_their_numbers(saved):
     layouts = {"no": ("id", "pred"), "yes": ("text",), "late": ("id",)}
     table = read_table(saved("Title\n\nid,text\n1,a\n\n2,b\n"), layouts)
     assert (table.kind, table.frame.index.tolist()) == ("yes", [4, 6])
+
+
+def test_json_lines_may_differ_in_their_keys(saved):
+    lines = '{"id": 1.0, "text": null}\n\n{"meanGrade": 0.5, "id": "07", "grades": [0, 1]}'
+    frame = read_table(saved(lines), LAYOUTS).frame
+    assert frame.to_dict("index") == {
+        1: {"id": "1", "text": "", "meanGrade": "", "grades": ""},
+        3: {"id": "07", "text": "", "meanGrade": "0.5", "grades": "01"},
+    }
 
 
 def test_no_header_and_no_quoting(saved):
@@ -150,8 +161,10 @@ def test_chunks_take_far_less_memory_than_the_file(saved, monkeypatch):
         (zipped({"a.csv": "", "b.csv": ""}), "one table in the zip, found a.csv, b.csv"),
         (zipped({"a.csv": text()})[:-30], "archive is damaged"),
         (zipped({"xl/workbook.xml": "<"}), "workbook is damaged"),
+        ('{"id": 1, "text": "a", "meanGrade": 1}\n{"id": 2,', "row 2: not a JSON object"),
+        ('{"id": 1, "text": "a", "meanGrade": 1}\n[2]', "row 2: not a JSON object"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_the_message_names_the_file_and_the_cause(saved, content, message):
     with pytest.raises(FunnierError, match=rf"table\.csv.*{message}"):

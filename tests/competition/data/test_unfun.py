@@ -1,3 +1,4 @@
+import gzip
 import random
 import shutil
 
@@ -5,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from competition.data import unfun_dump
 from competition.data.corpus import SAMPLE
 from competition.data.humicroedit import headline_key
+from competition.data.twins import twin_keys
 from competition.data.unfun import HUMOUR_TYPES, load_unfun
 from competition.errors import FunnierError
 
@@ -87,6 +90,55 @@ def test_own_split_column_stands(tmp_path):
     assert "no validation rows" in corpus.notes[0]
 
 
+def test_file_names_give_the_splits(tmp_path):
+    for name, rows in {"train": PLAIN[3:], "val": PLAIN[1:3], "test_set": PLAIN[:1]}.items():
+        write(tmp_path / f"{name}.csv", rows)
+    assert sizes(load_unfun(tmp_path).pairs) == [17, 2, 1]
+
+
+def test_twins_of_held_out_headlines_and_texts_stay_out_of_training(tmp_path):
+    rows = [
+        ("Owl Wins Prize For Longest Nap", "city opens a second public library", "test"),
+        ("Owl Wins The Prize For Longest Nap", "man wins", "train"),
+        ("Moth Eats Map", "city opens second public library", "train"),
+        *((*pair, "") for pair in PLAIN),
+    ]
+    corpus = load_unfun(write(tmp_path / "a.csv", rows))
+    assert (corpus.dropped["held-out headline"], corpus.dropped["held-out text"]) == (1, 1)
+    assert len(corpus.pairs) == 21
+
+
+def dump(numbers, rating=0.5):
+    originals = ",".join(f"({n},'Owl {n} Wins','satirical')" for n in numbers)
+    edits = ",".join(f"({n},{n},'MAN {n} WINS')" for n in numbers)
+    sql = f"""
+INSERT INTO `headlines_original` (id, title, truth_type) VALUES {originals};
+INSERT INTO `headlines_unfunned` (id, original_headline_id, title) VALUES {edits};
+INSERT INTO `ratings` (headline_id, headline_type, rating) VALUES (10,'unfunned',{rating});"""
+    return gzip.compress(sql.encode())
+
+
+@pytest.mark.parametrize(
+    ("later", "message"),
+    [
+        (dump(range(25)), "25 distinct pairs, not 30 to 49"),
+        (dump(range(60)), "60 distinct pairs"),
+        (dump(range(5, 45)), "only 15 of the 20 pairs of unfun_2018"),
+        (dump(range(40), "NULL"), "no ratings"),
+        (dump(range(40), 70), "not between 0 and 1"),
+    ],
+    ids=range(5),
+)
+def test_the_2023_dump_is_checked_before_use(tmp_path, monkeypatch, later, message):
+    monkeypatch.setattr(unfun_dump, "PAIRS_IN_2023", range(30, 50))
+    (tmp_path / unfun_dump.DUMP_2018).write_bytes(dump(range(20)))
+    (tmp_path / unfun_dump.DUMP_2023).write_bytes(dump(range(40)))
+    assert len(load_unfun(tmp_path).pairs) == 40
+    (tmp_path / unfun_dump.DUMP_2023).write_bytes(later)
+    with pytest.raises(FunnierError, match=f"unfun_2023.*{message}"):
+        load_unfun(tmp_path)
+
+
 def test_horvitz_held_out_headlines_stay_out_of_training(tmp_path):
     write(tmp_path / "a.csv", PLAIN)
     (tmp_path / "horvitz").mkdir()
@@ -136,6 +188,9 @@ def test_real_data_has_no_leak_of_text_or_style(real_data):
     assert_no_leak(pairs)
     assert pairs.split[pairs.given == "horvitz-validation"].tolist() == ["test"] * 186
     assert np.allclose(np.divide(sizes(pairs), len(pairs)), [0.8, 0.1, 0.1], atol=0.03)
+    groups = pairs.funny.map(twin_keys(pairs.funny))
+    assert pairs.funny.map(headline_key).nunique() - groups.nunique() == 14
+    assert pairs.groupby(groups).split.nunique().max() == 1
     assert pairs.verbs.notna().mean() > 0.99
 
     def examples(split):

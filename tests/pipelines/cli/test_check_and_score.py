@@ -41,6 +41,29 @@ def test_check_names_a_missing_column(saved):
         check(saved("id,original\n1,a <b/>\n"))
 
 
+def test_check_gives_the_role_of_each_table_in_a_folder(saved, capsys):
+    saved("original,edit,meanGrade\na <b/>,c,1\n", "train.csv")
+    saved("original,edit\nd <e/>,f\n", "val.csv")
+    folder = saved("id,pred\n1,1\n", "out.csv").parent
+    check(folder)
+    assert capsys.readouterr().out.splitlines() == [
+        "out.csv    predictions: not trained on",
+        "train.csv  edits: train (1 rows)",
+        "val.csv    edits: dev (1 rows)",
+    ]
+    with pytest.raises(FunnierError, match="--rows prints one table"):
+        check(folder, rows=True)
+
+
+@pytest.mark.parametrize(
+    ("rows", "name", "message"),
+    [("1-2,0\n1-3,0", "a.csv", "a tie"), ("a,1\nb,3", "task-2-output.csv", "neither edit")],
+)
+def test_check_knows_answers_to_subtask_2(saved, rows, name, message):
+    with pytest.raises(FunnierError, match=message):
+        check(saved("id,pred\n" + rows, name))
+
+
 def test_rows_are_clean_csv(saved, capsys):
     check(saved("Edit;Original;Mean Grade;grades\nnull;=Café  <b/>;0,2;10\n"), rows=True)
     assert capsys.readouterr().out == (

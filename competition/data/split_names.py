@@ -1,0 +1,46 @@
+"""The split that a file's name or a `split` column gives."""
+
+import re
+
+import pandas as pd
+
+from competition.data.tables import Table
+from competition.errors import FunnierError
+
+_NAMES = (
+    dict.fromkeys(("train", "training"), "train")
+    | dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev")
+    | dict.fromkeys(("test", "testing"), "test")
+    | {"funlines": "funlines"}
+)
+
+
+def named_split(name: str) -> str:
+    """train, dev, test, funlines or "": from the file's name, or else from its nearest folder."""
+    for part in reversed(name.split("/")):
+        if len(splits := _splits_in(part)) > 1:
+            raise FunnierError(
+                f"{name}: the name says both {' and '.join(sorted(splits))}; rename it"
+            )
+        if splits:
+            return splits.pop()
+    return ""
+
+
+def row_splits(table: Table, default: str) -> pd.Series:
+    """Each row's split. `default` is that of the file's name, and serves where a row has none."""
+    if (cells := table.get("split")) is None:
+        return pd.Series(default, table.frame.index)
+    named = {cell: _NAMES.get(cell.lower().removeprefix("train_")) for cell in set(cells)}
+    splits = cells.map(named | {"": default})
+    table.refuse(splits.isna(), "split", "must be train, dev, validation, test, funlines or blank")
+    if default in ("dev", "test"):
+        trained = splits.isin(("train", "funlines"))
+        table.refuse(trained, "split", f"contradicts the file's name, which says {default}")
+    return splits.replace("train", "funlines") if default == "funlines" else splits
+
+
+def _splits_in(part: str) -> set[str]:
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", part.replace("FunLines", "Funlines"))
+    splits = {_NAMES.get(re.sub("(set|data)$", "", word.lower()), "") for word in words} - {""}
+    return splits - {"train"} if "funlines" in splits else splits
