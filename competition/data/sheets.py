@@ -84,7 +84,9 @@ def readings(path: Source, quoting: bool, unpack: bool = True) -> Iterator[tuple
     if not is_zip(path):
         encoding = _encoding(path)
         with io.TextIOWrapper(path.open("rb"), encoding=encoding) as file:
-            is_json = re.match(r'\s*\{\s*"', file.read(1000))
+            is_json = re.match(r'\s*(\[)?\s*\{\s*"', file.read(1000))
+        if is_json and is_json[1]:
+            raise FunnierError(f"{path}: this is a JSON array; write one object on each line")
         if is_json:
             yield str(path), _json_rows(path, encoding)
             return

@@ -90,9 +90,10 @@ def _examine(file: Source, name: str, top: str, fetched: list[str]) -> Found | N
         fault = UnknownFormat(f"{file}: holds plain headlines, which are only for predicting")
     if not fault:
         return Found(file, name, kind)
-    if not _SPLIT_FILE.search(name) and suffix["perhaps"]:
+    looks_ours = kind in humicroedit.LAYOUTS or _SPLIT_FILE.search(name)
+    if suffix["perhaps"] and not looks_ours:
         return None
-    if beside and (below or not (kind in humicroedit.LAYOUTS or _SPLIT_FILE.search(name))):
+    if beside and (below or not looks_ours):
         return Found(file, name, OUTSIDE)
     return Found(file, name, meant or kind, fault, placed=bool(meant))
 

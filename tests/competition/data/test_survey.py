@@ -71,7 +71,7 @@ def test_the_labelled_copy_of_a_split_is_used(folder):
         ("dev.csv", "id,original\n1,a <b/>\n", "missing column edit"),
         ("dev.csv", "text\nMan bites dog\n", "plain headlines"),
         ("dev.csv", "", "empty"),
-        ("dev.json", "[]", "expected a header"),
+        ("dev.json", '[\n {"edit": "a"}]', "a JSON array"),
         ("more/dev.parquet", "PAR1\0\0", "not a table"),
         ("dev.csv", "original,edit,split\na <b/>,c,train\n", "contradicts the file's name"),
         ("more.csv", "original,edit,split\na <b/>,c,later\n", "split must be"),
