@@ -7,28 +7,30 @@ from pathlib import Path
 from competition.data.corpus import SAMPLE
 
 
-def save_tiny_model(family, folder):
+def save_tiny_model(family, folder, auto_class="AutoModel", **changes):
+    """`changes` go to the model's config."""
     import torch
     import transformers
 
     folder.mkdir()
-    tokenizer = _tiny_tokenizer(family, folder)
+    tokenizer = _tiny_tokenizer("gpt2" if auto_class == "AutoModelForCausalLM" else family, folder)
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
     own = {
         "distilbert": {"hidden_dim": 64},
         "gpt2": {},
+        "t5": {"d_ff": 64, "d_kv": 16},
+        "bart": {"decoder_layers": 1, "decoder_attention_heads": 2},
         "xlnet": {"d_inner": 64, "d_head": 16, "d_model": 32, "n_head": 2},
         "modernbert": {"intermediate_size": 64, "local_attention": 8},
     }.get(family, {"intermediate_size": 64})
     config = transformers.AutoConfig.for_model(
         family,
-        vocab_size=len(tokenizer),
         pad_token_id=tokenizer.pad_token_id,
         initializer_range=0.1,
-        **sizes | own,
+        **sizes | own | {"vocab_size": len(tokenizer)} | changes,
     )
     torch.manual_seed(0)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    getattr(transformers, auto_class).from_config(config).save_pretrained(folder)
     if family != "xlnet":
         tokenizer.save_pretrained(folder)
 

@@ -2,16 +2,22 @@
 
 import re
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 import transformers
 from tokenizers import Tokenizer, processors
 from torch import Tensor, nn
 
-from competition.models.packing import Batch, Layout
-from competition.models.sources import ModelUnavailableError, locate
+from competition.errors import FunnierError
+from competition.models.examples import Text
+from competition.models.loading import embed_added_tokens, position_count, read_model
+from competition.models.packing import Batch, Layout, collate
+from competition.models.sources import ModelUnavailableError, read_from
+from competition.models.tokens import tokenise
 
 # The families tested to score a packed text as they score it alone, each with the first and the
 # last module of its top feed-forward block.
@@ -26,7 +32,7 @@ PACKING_FAMILIES = {
 }
 _POSITIONS_AFTER_PADDING = {"roberta", "xlm-roberta"}
 _LAYER_NUMBER = re.compile(r"(?:^|\.)(?:layers?|h|blocks?)\.(\d+)\.")
-_DROPOUT_KEY = re.compile(r"dropout(_prob|_rate)?$|pdrop$")
+_TRIAL = [Text("cat wins"), Text("mayor opens a new bridge to the public", "cheese")]
 
 
 class Encoder(nn.Module):
@@ -39,6 +45,8 @@ class Encoder(nn.Module):
     causal: bool = False
     summary_is_last: bool = False
     graph_safe: bool = False  # whether a pass never waits for the device
+    sees_padding: bool = False  # whether padding changes the states, in spite of the mask
+    most_tokens: int | None = None
 
     def word_embeddings(self) -> nn.Embedding:
         raise NotImplementedError
@@ -62,11 +70,11 @@ class TransformerEncoder(Encoder):
         super().__init__()
         self.model, self.hub_tokenizer = model, hub_tokenizer
         config = model.config
-        self.width = config.hidden_size
+        self.most_tokens = position_count(model)
         self.pad_id = hub_tokenizer.pad_token_id or 0
         self.mask_id: int | None = hub_tokenizer.mask_token_id
         self.causal = any(getattr(module, "is_causal", False) for module in model.modules())
-        self.tokenizer = _plain_tokenizer(hub_tokenizer, self.causal)
+        self.tokenizer = plain_tokenizer(hub_tokenizer, self.causal)
         self.summary_is_last = self.causal or config.model_type == "xlnet"
         self.graph_safe = config.model_type in PACKING_FAMILIES
         self.layout = "packed" if self.graph_safe else "right-padded"
@@ -80,32 +88,66 @@ class TransformerEncoder(Encoder):
         cls, name: str, *, pretrained: bool = True, dropout: float = 0.0, eager: bool = False
     ) -> Self:
         """`eager` picks the attention implementation that can return its weights."""
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        source, revision = locate(name)
-        where = {"revision": revision, "trust_remote_code": False}
-        how = {"dtype": torch.float32} | ({"attn_implementation": "eager"} if eager else {})
+        options: dict[str, Any] = {"pretrained": pretrained, "dropout": dropout, "eager": eager}
         try:
-            config = transformers.AutoConfig.from_pretrained(source, **where)
-            config.update({key: dropout for key in config.to_dict() if _DROPOUT_KEY.search(key)})
-            config.use_cache = False
-            if getattr(config, "activation_function", None) == "gelu_new":
-                config.activation_function = "gelu_pytorch_tanh"  # the same, in one pass
-            tokenizer = transformers.AutoTokenizer.from_pretrained(source, **where)
-            if len(tokenizer) <= len(tokenizer.all_special_ids):
-                raise OSError("its tokenizer files are missing")
-            if pretrained:
-                model = _pretrained_model(source, config=config, **where, **how)
-            else:
-                model = transformers.AutoModel.from_config(config, trust_remote_code=False, **how)
+            read = partial(read_model, auto_class=cls._auto_class, **options)
+            model, tokenizer, absent = read_from(name, read)
             if getattr(model, "pooler", None) is not None:
                 model.pooler = None
-            return cls(model, tokenizer)
+            encoder = cls(model, tokenizer)
+            if absent:
+                raise FunnierError(
+                    f"its checkpoint lacks {len(absent)} weights of the shapes that config.json "
+                    f"gives, such as {absent[0]}"
+                )
+            encoder._try_out()
+            return encoder
+        except ModelUnavailableError:
+            raise
         except Exception as error:  # transformers raises many unrelated types
             raise ModelUnavailableError(name, error) from error
 
-    def save(self, folder: Path) -> None:
-        self.model.save_pretrained(folder)
+    @staticmethod
+    def _auto_class(config: Any) -> Any:
+        if config.model_type in ("t5", "mt5", "umt5"):
+            return transformers.AutoModelForTextEncoding
+        if config.is_encoder_decoder:
+            raise FunnierError(
+                f"{config.model_type} is an encoder-decoder model, and of those only T5's encoder "
+                "can be used alone. Choose an encoder such as RoBERTa."
+            )
+        return transformers.AutoModel
+
+    def _try_out(self) -> None:
+        """Read two texts, so that an unfit model fails now and not in the middle of a run."""
+        tokens = tokenise(self.tokenizer, _TRIAL, 16)
+
+        @torch.no_grad()
+        def states_of_first(count: int) -> Tensor:
+            arrays = collate(tokens, np.arange(count), self.layout, self.pad_id)
+            batch = Batch(*map(torch.from_numpy, arrays))
+            return self.eval()(batch).flatten(0, 1)[batch.cells[0, : tokens.lengths[0]]]
+
+        try:
+            embed_added_tokens(self.model, self.hub_tokenizer)
+            states = states_of_first(2)
+            if self.layout != "packed":
+                self.sees_padding = not torch.allclose(states, states_of_first(1), 1e-4, 1e-4)
+        except FunnierError:
+            raise
+        except Exception as error:
+            family = self.model.config.model_type
+            raise FunnierError(f"a {family} model gives no states for a text ({error})") from error
+        if not states.isfinite().all():
+            raise FunnierError("its weights give states that are not finite")
+        self.width = states.shape[1]
+
+    def save(self, folder: Path, *, half: bool = False) -> None:
+        """`half` stores the weights in fp16. They load as fp32."""
+        weights = self.model.state_dict()
+        if half:
+            weights = {k: w.half() if w.is_floating_point() else w for k, w in weights.items()}
+        self.model.save_pretrained(folder, state_dict=weights)
         self.hub_tokenizer.save_pretrained(folder)
 
     def forward(self, batch: Batch[Tensor]) -> Tensor:
@@ -164,29 +206,20 @@ class TransformerEncoder(Encoder):
             if number := _LAYER_NUMBER.search(name):
                 depths[name] = int(number[1]) + 1
             else:
-                below = re.search(r"emb|wte|wpe", name)
+                below = re.search(r"emb|wte|wpe|shared", name)
                 depths[name] = 0 if below else self.model.config.num_hidden_layers
         return depths
 
 
-def _pretrained_model(source: str, **options: Any) -> Any:
-    model, report = transformers.AutoModel.from_pretrained(
-        source, output_loading_info=True, weights_only=True, **options
-    )
-    # transformers fills missing weights with random ones, and only logs it.
-    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
-        raise OSError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")
-    return model
-
-
-def _plain_tokenizer(hub_tokenizer: Any, causal: bool) -> Tokenizer:
+def plain_tokenizer(hub_tokenizer: Any, causal: bool = False) -> Tokenizer:
     tokenizer = Tokenizer.from_str(hub_tokenizer.backend_tokenizer.to_str())
     tokenizer.no_padding()
     tokenizer.no_truncation()
     tokenizer.encode_special_tokens = True  # "[SEP]" in a headline is text
     if causal:
         # A start token gives the first word a context, and an end token has read everything.
-        end = hub_tokenizer.eos_token_id
+        if (end := hub_tokenizer.eos_token_id) is None:
+            raise FunnierError("it reads left to right, and its tokenizer has no end token")
         start = end if hub_tokenizer.bos_token_id is None else hub_tokenizer.bos_token_id
         tokenizer.post_processor = processors.TemplateProcessing(
             single="START $A END",

@@ -14,13 +14,16 @@ NO_SPAN: Span = (0, 0)
 class Text(NamedTuple):
     """One or two sentences that the encoder reads together.
 
-    A focus is the characters that a head pools and that truncation must keep.
+    A focus is the characters that a head pools and that truncation must keep. Truncation also
+    keeps the `keep` spans, as far as they fit, but no head pools them.
     """
 
     first: str
     second: str = ""
     first_focus: Span = NO_SPAN
     second_focus: Span = NO_SPAN
+    first_keep: tuple[Span, ...] = ()
+    second_keep: tuple[Span, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,9 @@ class Examples:
         """Sorted by text and target, so that neither ids nor row order can reach a model."""
         texts = [self.texts[at : at + self.arity] for at in range(0, len(self.texts), self.arity)]
         numbers = np.column_stack([self.targets, self.weights]).tolist()
-        order = sorted(range(len(self)), key=lambda row: (texts[row], numbers[row]))
+        # The `keep` spans come last, since they mean nothing to a text that fits.
+        read = [[text[:4] for text in example] for example in texts]
+        order = sorted(range(len(self)), key=lambda row: (read[row], numbers[row], texts[row]))
         return replace(
             self,
             ids=[self.ids[row] for row in order],

@@ -1,4 +1,4 @@
-"""Input forms: how an edit becomes an example."""
+"""Input forms: how an edit, or a pair of headlines, becomes an example."""
 
 import re
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from competition.data.word_diff import changed_words
 from competition.models.examples import Examples, Text
 
 # The columns of an edit's targets.
@@ -22,19 +23,20 @@ def _edited(before: str, edit: str, after: str) -> tuple[str, tuple[int, int]]:
 
 def _replaced(before: str, word: str, after: str, edit: str) -> Text:
     headline, span = _edited(before, edit, after)
-    return Text(headline, f" {word}", span)
+    return Text(headline, f" {word}", span, second_keep=((0, len(word) + 1),))
 
 
 def _original(before: str, word: str, after: str, edit: str) -> Text:
     headline, span = _edited(before, edit, after)
-    return Text(headline, _edited(before, word, after)[0], span)
+    original, replaced = _edited(before, word, after)
+    return Text(headline, original, span, second_keep=(replaced,))
 
 
 def _arrow(before: str, word: str, after: str, edit: str) -> Text:
     change = f" {word} -> {edit}"
     span = len(change) - len(edit), len(change)
     headline, in_headline = _edited(before, edit, after)
-    return Text(headline, change, in_headline, span)
+    return Text(headline, change, in_headline, span, second_keep=((0, span[0]),))
 
 
 EDIT_FORMS: dict[str, Callable[[str, str, str, str], Text]] = {
@@ -47,6 +49,18 @@ EDIT_FORMS: dict[str, Callable[[str, str, str, str], Text]] = {
 def edit_texts(edits: pd.DataFrame, form: str) -> list[Text]:
     columns = (edits[name].tolist() for name in ("before", "word", "after", "edit"))
     return list(map(EDIT_FORMS[form], *columns))
+
+
+def contrasted(first: str, second: str) -> tuple[Text, Text]:
+    """Two versions of a headline, of which truncation keeps the words that differ."""
+
+    def keeping(text: str, changed: tuple[int, ...]) -> Text:
+        words = [word.span() for word in re.finditer(r"\S+", text)] or [(0, 0)]
+        return Text(text, first_keep=tuple(words[min(at, len(words) - 1)] for at in changed))
+
+    # Where words were only added, the shorter side keeps the place.
+    in_first, in_second = changed_words(first, second)
+    return keeping(first, in_first or in_second[:1]), keeping(second, in_second or in_first[:1])
 
 
 def edit_examples(

@@ -1,5 +1,6 @@
 """The machine's device and number type, in torch's terms."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,6 +39,17 @@ def autocast(device: torch.device, precision: Precision) -> torch.autocast:
     reduced = kind != torch.float32
     # A CUDA graph cannot hold autocast's cache, and a weight is used once in a pass anyway.
     return torch.autocast(device.type, kind if reduced else None, reduced, cache_enabled=False)
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    # MPS, and CUDA outside torch's allocator, raise no error of a type of its own.
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+
+
+def release_memory() -> None:
+    gc.collect()
+    if (device := probe().device) != "cpu":
+        torch.get_device_module(device).empty_cache()
 
 
 @contextmanager

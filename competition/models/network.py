@@ -22,12 +22,14 @@ from competition.models.head import BaseHead, Encoded
 from competition.models.heads import head_class
 from competition.models.packing import Batch, Shape, collate
 from competition.models.settings import ModelSettings, Precision
-from competition.models.tokens import PADDING, Tokens, tokenise
+from competition.models.tokens import PADDING, Tokens, count_cut, tokenise
 
 _RETIRED = {"averaging", "backward_share"}  # training settings that older saved models hold
 
 
 class Network(nn.Module):
+    batch_share = 1.0  # of the tokens that the device usually predicts at once
+
     def __init__(
         self, encoder: Encoder, settings: ModelSettings, head: BaseHead | None = None
     ) -> None:
@@ -58,10 +60,10 @@ class Network(nn.Module):
             raise FunnierError(f"Cannot load the saved model in {folder}: {cause}") from error
         return network
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, *, half: bool = False) -> None:
         """The folder is also a plain transformers checkpoint of the encoder."""
         assert isinstance(self.encoder, TransformerEncoder)
-        self.encoder.save(folder)
+        self.encoder.save(folder, half=half)
         save_model(self.head, str(folder / "head.safetensors"))
         write_json(folder / "settings.json", self.settings.for_model().model_dump())
 
@@ -69,8 +71,17 @@ class Network(nn.Module):
         self.settings = self.settings.model_copy(update={"precision": precision})
         self.encoder.fuse_attention(fuses_attention(self.device, precision))
 
+    @property
+    def max_length(self) -> int:
+        """The setting, unless the encoder has fewer positions."""
+        return min(self.settings.max_length, self.encoder.most_tokens or self.settings.max_length)
+
     def tokenise(self, texts: Sequence[Text]) -> Tokens:
-        return tokenise(self.encoder.tokenizer, texts, self.settings.max_length)
+        return tokenise(self.encoder.tokenizer, texts, self.max_length)
+
+    def count_cut(self, texts: Sequence[Text]) -> int:
+        """How many of the texts lose tokens to `max_length`."""
+        return count_cut(self.encoder.tokenizer, texts, self.max_length)
 
     def batch(self, tokens: Tokens, texts: np.ndarray, shape: Shape | None = None) -> Batch[Tensor]:
         arrays = collate(tokens, texts, self.encoder.layout, self.encoder.pad_id, shape)

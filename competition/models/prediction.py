@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import torch
 
+from competition.errors import FunnierError
 from competition.models.examples import Text
+from competition.models.hardware import is_out_of_memory
 from competition.models.network import Network
 from competition.models.packing import texts_of
 from competition.models.tokens import Tokens
@@ -41,17 +43,42 @@ def answer_batches(
     network: Network, tokens: Tokens, arity: int = 1, progress: Progress | None = None
 ) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
     """Example numbers with their answers, a batch at a time."""
-    lengths = tokens.lengths.reshape(-1, arity).sum(1)
-    order = np.argsort(lengths, kind="stable")
-    count = min(len(order), -(-int(lengths.sum()) // _TOKENS_PER_BATCH[network.device.type]))
-    if network.encoder.layout == "packed":
-        batches = [order[first::count] for first in range(count)]
-    else:
-        batches = np.array_split(order, count) if count else []
+    batches, done = _plan(network, tokens.lengths.reshape(-1, arity).sum(1))[::-1], 0
     network.eval()
-    for number, examples in enumerate(batches, 1):
-        with torch.inference_mode():
-            answers = network.head.answer(network(network.batch(tokens, texts_of(examples, arity))))
+    while batches:
+        examples = batches.pop()
+        if (answers := _answer(network, tokens, texts_of(examples, arity))) is None:
+            if len(examples) == 1:
+                raise FunnierError("Out of GPU memory, even for one row. Try `--device cpu`.")
+            batches += np.array_split(examples, 2)
+            continue
         yield examples, answers
+        done += 1
         if progress:
-            progress(number, count)
+            progress(done, done + len(batches))
+
+
+def _plan(network: Network, lengths: np.ndarray) -> list[np.ndarray]:
+    budget = int(_TOKENS_PER_BATCH[network.device.type] * network.batch_share)
+    order = np.argsort(lengths, kind="stable")
+    # An encoder that sees padding is given none.
+    new_length = np.flatnonzero(np.diff(lengths[order])) + 1
+    batches = []
+    for group in np.split(order, new_length) if network.encoder.sees_padding else [order]:
+        count = min(len(group), -(-int(lengths[group].sum()) // budget))
+        if network.encoder.layout == "packed":
+            batches += [group[first::count] for first in range(count)]
+        elif count:
+            batches += np.array_split(group, count)
+    return batches
+
+
+@torch.inference_mode()
+def _answer(network: Network, tokens: Tokens, texts: np.ndarray) -> torch.Tensor | None:
+    """None when the GPU runs out of memory."""
+    try:
+        return network.head.answer(network(network.batch(tokens, texts)))
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        return None

@@ -42,8 +42,7 @@ class ModelSettings(Settings):
     @field_validator("head")
     @classmethod
     def _head_exists(cls, name: str) -> str:
-        if name not in heads.names():
-            raise ValueError(f"no head is named {name!r}; choose from {', '.join(heads.names())}")
+        heads.require(name)
         return name
 
     def require_head(self, task: str) -> None:

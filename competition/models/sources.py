@@ -1,13 +1,18 @@
 """Where a pretrained model's files are, and which revision they are. Needs no torch."""
 
 import hashlib
+import os
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from competition.errors import FunnierError
 from competition.files import sha256
 
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
+_LFS_POINTER = b"version https://git-lfs"
+Read = TypeVar("Read")
 
 
 class ModelUnavailableError(FunnierError):
@@ -23,15 +28,43 @@ class ModelUnavailableError(FunnierError):
 def revision(name: str) -> str:
     """A hub model's commit, or a hash of a folder's model files."""
     if not Path(name).is_dir():
-        return _hub_commit(name)
-    files = sorted(path for path in Path(name).iterdir() if path.suffix in _MODEL_FILES)
+        return _snapshot(name).name
+    files = _model_files(Path(name))
     stamps = tuple((path, path.stat().st_mtime_ns, path.stat().st_size) for path in files)
     return _content_hash(stamps)
 
 
-def locate(name: str) -> tuple[str, str | None]:
-    """The name and revision to hand to transformers."""
-    return (name, None) if Path(name).is_dir() else (name.partition("@")[0], _hub_commit(name))
+def read_from(name: str, read: Callable[[str, str | None], Read]) -> Read:
+    """Call `read` with a source and a revision for transformers.
+
+    Given a hub name, transformers asks the hub even about files that it has. So a cached model is
+    read as a folder, and by name only when that fails.
+    """
+    is_folder = Path(name).is_dir()
+    folder = Path(name) if is_folder else _snapshot(name)
+    try:
+        return read(str(folder), None)
+    except FunnierError:
+        raise
+    except Exception as error:  # transformers raises many unrelated types
+        if pointers := ", ".join(path.name for path in _model_files(folder) if _is_pointer(path)):
+            raise FunnierError(
+                f"it holds a Git LFS pointer in place of {pointers}. Run `git lfs pull` there."
+            ) from error
+        if is_folder:
+            raise
+    # Or a background thread asks the hub to convert a model that has no safetensors file.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
+    return read(name.partition("@")[0], folder.name)
+
+
+def _model_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES)
+
+
+def _is_pointer(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_LFS_POINTER)) == _LFS_POINTER
 
 
 @cache
@@ -41,8 +74,11 @@ def _content_hash(stamps: tuple[tuple[Path, int, int], ...]) -> str:
 
 
 @cache
-def _hub_commit(name: str) -> str:
-    """The cached commit wins: a run needs no network, and a hub update reruns nothing unasked."""
+def _snapshot(name: str) -> Path:
+    """A hub model's folder in the cache, which is named after its commit.
+
+    The cached commit wins: a run needs no network, and a hub update reruns nothing unasked.
+    """
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     repository, _, pinned = name.partition("@")
@@ -53,4 +89,4 @@ def _hub_commit(name: str) -> str:
     except Exception as error:  # the hub client raises many unrelated types
         reason = OSError(f"it is no folder, and the hub did not serve it ({type(error).__name__})")
         raise ModelUnavailableError(name, reason) from error
-    return Path(config).parent.name
+    return Path(config).parent

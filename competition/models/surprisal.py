@@ -1,47 +1,72 @@
 """How surprising each token is to a left-to-right language model such as GPT-2."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+import transformers
 from torch import Tensor
 
 from competition.errors import FunnierError
 from competition.models.encoders import TransformerEncoder
 from competition.models.examples import Text
-from competition.models.head import BaseHead, Encoded
+from competition.models.head import BaseHead
 from competition.models.network import Network
+from competition.models.packing import Batch
 from competition.models.prediction import Progress, answer_batches
 from competition.models.settings import ModelSettings
-from competition.models.tokens import Tokens
+from competition.models.tokens import FIRST, Tokens
 
-# A batch's logits for the whole vocabulary would take gigabytes on a GPU, and miss a CPU's cache.
-_WORDS_AT_ONCE = 1024
+_UNFIT = "it is no left-to-right language model"
+# Logits take more memory than all the rest, so a larger vocabulary gets smaller batches.
+_VOCABULARY_OF_A_FULL_BATCH = 12_000
+_TOKENS_IN_CACHE = 32
 
 
-class _NextToken(BaseHead):
-    def __init__(self, encoder: TransformerEncoder, settings: ModelSettings) -> None:
-        super().__init__(encoder.width, settings)
-        self.embeddings = encoder.word_embeddings()
+class _Logits(TransformerEncoder):
+    """The model with its own language-model head: a token's state is the next one's logits."""
 
-    def forward(self, encoded: Encoded) -> Tensor:
+    def __init__(self, model: Any, hub_tokenizer: Any) -> None:
+        super().__init__(model, hub_tokenizer)
+        if not self.causal:
+            raise FunnierError(_UNFIT)
+
+    @staticmethod
+    def _auto_class(config: Any) -> Any:
+        if (
+            config.is_encoder_decoder
+            or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+        ):
+            raise FunnierError(_UNFIT)
+        return transformers.AutoModelForCausalLM
+
+    def forward(self, batch: Batch[Tensor]) -> Tensor:
+        return self.model(**self.inputs(batch)).logits
+
+
+class _Surprisal(Network):
+    def forward(self, batch: Batch[Tensor]) -> Tensor:
         """[text, token]: minus the log-probability of each word token, and 0 elsewhere."""
-        scored = encoded.words[:, 1:]
-        states, table = encoded.hidden[:, :-1][scored], self.embeddings.weight
-        parts = [(states @ words.T).logsumexp(1) for words in table.split(_WORDS_AT_ONCE)]
-        actual = (states * table[encoded.ids[:, 1:][scored]]).sum(1)
-        nats = torch.zeros_like(encoded.ids, dtype=torch.float32)
-        nats[:, 1:][scored] = torch.stack(parts).logsumexp(0) - actual
-        return nats
+        logits = self.encoder(batch).flatten(0, 1)
+        totals = torch.cat([part.logsumexp(1) for part in logits.split(_TOKENS_IN_CACHE)])
+        before, ids = batch.cells.roll(1, 1), batch.ids.flatten()[batch.cells]
+        return torch.where(batch.roles >= FIRST, totals[before] - logits[before, ids], 0)
 
 
 def language_model(name: str) -> Network:
-    """`network.encoder.save(folder)` leaves a folder that this takes as a name."""
-    encoder = TransformerEncoder.load(name)
-    if not (encoder.causal and encoder.model.config.tie_word_embeddings):
-        raise FunnierError(f"{name} is no left-to-right language model with tied embeddings.")
-    settings = ModelSettings(encoder=name)
-    return Network(encoder, settings, _NextToken(encoder, settings))
+    """It always runs in fp32."""
+    encoder = _Logits.load(name)
+    settings = ModelSettings(encoder=name, precision="fp32", max_length=512)
+    model = _Surprisal(encoder, settings, BaseHead(encoder.width, settings))
+    model.batch_share = min(1.0, _VOCABULARY_OF_A_FULL_BATCH / encoder.width)
+    return model
+
+
+def save_language_model(name: str, folder: Path) -> None:
+    """`language_model` takes the folder as a name."""
+    _Logits.load(name).save(folder)
 
 
 def token_surprisal(

@@ -1,4 +1,4 @@
-"""Texts to token arrays, with truncation that keeps the focus."""
+"""Texts to token arrays, with truncation that keeps the edit and its surroundings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from competition.errors import FunnierError
-from competition.models.examples import Text
+from competition.models.examples import NO_SPAN, Text
 
 PADDING, SPECIAL, FIRST, SECOND = range(4)
 _TEXTS_PER_CALL = 4096
@@ -40,22 +40,40 @@ def tokenise(tokenizer: Tokenizer, texts: Sequence[Text], max_length: int) -> To
     ends = lengths.cumsum()
     for index in np.flatnonzero(lengths > max_length).tolist():
         own = slice(ends[index] - lengths[index], ends[index])
-        distance = _distance_from_focus(roles[own], focus[own])
-        if (distance == 0).sum() > max_length:
+        rank = _rank(texts[index], roles[own], offsets[own])
+        rank[focus[own]] = 0
+        if (rank == 0).sum() > max_length:
             raise FunnierError(
                 f"The edit in {texts[index].first[:80]!r} does not fit in max_length={max_length} "
                 "tokens. Raise that setting."
             )
-        keep[own][np.argsort(distance, kind="stable")[max_length:]] = False
+        keep[own][np.argsort(rank, kind="stable")[max_length:]] = False
     lengths = np.minimum(lengths, max_length)
     starts = lengths.cumsum() - lengths
     return Tokens(ids[keep], types[keep], roles[keep], focus[keep], offsets[keep], lengths, starts)
 
 
-def _encode(tokenizer: Tokenizer, texts: Sequence[Text]) -> tuple[np.ndarray, ...]:
-    encodings: list[Encoding] = tokenizer.encode_batch(
-        [(text.first, text.second) if text.second else text.first for text in texts]
+def count_cut(tokenizer: Tokenizer, texts: Sequence[Text], max_length: int) -> int:
+    # An ASCII sentence has at most one token for each character, and one that marks its start.
+    surely_fits = max_length - tokenizer.num_special_tokens_to_add(True) - 2
+    doubtful = [
+        text
+        for text in texts
+        if len(both := text.first + text.second) > surely_fits or not both.isascii()
+    ]
+    return sum(
+        len(encoding) > max_length
+        for at in range(0, len(doubtful), _TEXTS_PER_CALL)
+        for encoding in tokenizer.encode_batch_fast(_sentences(doubtful[at : at + _TEXTS_PER_CALL]))
     )
+
+
+def _sentences(texts: Sequence[Text]) -> list[str | tuple[str, str]]:
+    return [(text.first, text.second) if text.second else text.first for text in texts]
+
+
+def _encode(tokenizer: Tokenizer, texts: Sequence[Text]) -> tuple[np.ndarray, ...]:
+    encodings: list[Encoding] = tokenizer.encode_batch(_sentences(texts))
 
     def column(name: str) -> list:
         return list(chain.from_iterable(getattr(encoding, name) for encoding in encodings))
@@ -71,12 +89,20 @@ def _encode(tokenizer: Tokenizer, texts: Sequence[Text]) -> tuple[np.ndarray, ..
     return ids, types, roles, focus, offsets, lengths
 
 
-def _distance_from_focus(roles: np.ndarray, focus: np.ndarray) -> np.ndarray:
-    """0 for tokens that must stay. A sentence without a focus is measured from its start."""
-    distance = np.zeros(len(roles), dtype=np.int64)
-    for role in (FIRST, SECOND):
+def _rank(text: Text, roles: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The highest goes first: 0 for special tokens, under 1 in a span, else the distance to one.
+
+    A sentence without a span is measured from its start.
+    """
+    rank = np.zeros(len(roles))
+    sentences = (text.first_focus, *text.first_keep), (text.second_focus, *text.second_keep)
+    for role, spans in zip((FIRST, SECOND), sentences, strict=True):
         own = np.flatnonzero(roles == role)
-        anchors = own[focus[own]] if focus[own].any() else own[:1] - 1
-        if len(own):
-            distance[own] = np.maximum(anchors[0] - own, own - anchors[-1]).clip(min=0)
-    return distance
+        starts, ends = np.array([span for span in spans if span != NO_SPAN] or [NO_SPAN]).T
+        first = np.searchsorted(offsets[own, 1], starts, side="right")
+        last = np.searchsorted(offsets[own, 0], ends) - 1
+        place = np.arange(len(own))[:, None]
+        distance = np.maximum(first - place, place - last)
+        # Spans that are too long all lose their ends, so that none is lost whole.
+        rank[own] = np.where(distance > 0, distance, (place - first + 1) / len(roles)).min(1)
+    return rank

@@ -20,7 +20,16 @@ def names(task: str | None = None) -> list[str]:
     return [name for name in found if task is None or _TASK.get(name, task) == task]
 
 
+def require(name: str) -> None:
+    if name not in names():
+        raise ValueError(
+            f"no head is named {name!r}; choose from {', '.join(names())}, or set FUNNIER_HEADS "
+            f"to the folder that holds your {name}.py"
+        )
+
+
 def head_class(name: str) -> Any:
+    require(name)
     return importlib.import_module(f"{__name__}.{name}").Head
 
 

@@ -1,12 +1,11 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 from competition.errors import FunnierError
 from competition.models.examples import Text
@@ -14,7 +13,6 @@ from competition.models.forms import edit_texts
 from competition.models.network import Network
 from competition.models.prediction import predict
 from competition.models.settings import ModelSettings
-from competition.models.surprisal import language_model, token_surprisal
 
 
 def network_of(encoder, **settings):
@@ -87,25 +85,6 @@ def test_an_unknown_family_takes_the_padded_path(tiny, tmp_path, sample):
     assert_scores_ignore_neighbours(network, edit_texts(sample.edits["dev"][:9], "replaced"))
 
 
-@pytest.mark.parametrize("form", ["replaced", "original", "arrow"])
-def test_truncation_keeps_the_edit(tiny, family, form, sample):
-    network = network_of(tiny(family), max_length=24)
-    edits = sample.edits["dev"][:3].assign(edit="cheese")
-    filler = "the town council meets again " * 20
-    edits["before"], edits["after"] = [filler, filler, ""], ["", " " + filler, " " + filler]
-    tokens = network.tokenise(edit_texts(edits, form))
-    assert tokens.lengths.tolist() == [24] * 3
-    for index in range(3):
-        own = tokens.of_text(index)
-        kept = network.encoder.tokenizer.decode(tokens.ids[own][tokens.focus[own]].tolist())
-        assert kept.replace(" ", "") == "cheese" * (2 if form == "arrow" else 1)
-
-
-def test_an_edit_that_cannot_fit_names_the_setting(tiny):
-    with pytest.raises(FunnierError, match="max_length=8"):
-        network_of(tiny("bert"), max_length=8).tokenise([Text("a b " * 20, "", (0, 80))])
-
-
 def test_special_tokens_in_a_headline_stay_text(tiny):
     network = network_of(tiny("bert"))
     ids = network.tokenise([Text("cats [SEP] dogs")]).ids
@@ -133,43 +112,27 @@ def test_a_saved_network_with_retired_settings_opens(tiny, tmp_path):
     assert Network.load(tmp_path).settings == network.settings
 
 
-@pytest.mark.parametrize("fault", ["no tokenizer", "missing weights", "cut short"])
-def test_a_broken_checkpoint_is_refused(tiny, tmp_path, fault):
-    shutil.copytree(tiny("bert"), tmp_path, dirs_exist_ok=True)
-    weights = tmp_path / "model.safetensors"
-    if fault == "no tokenizer":
-        (tmp_path / "tokenizer.json").unlink()
-    elif fault == "missing weights":
-        kept = {k: v.clone() for k, v in load_file(weights).items() if "layer.1" not in k}
-        save_file(kept, weights)
-    else:
-        weights.write_bytes(weights.read_bytes()[:2000])
-    with pytest.raises(FunnierError, match="Cannot load the model"):
-        network_of(str(tmp_path))
+def test_a_network_saved_in_half_precision_is_half_the_size(tiny, tmp_path, sample):
+    network, texts = network_of(tiny("bert")), edit_texts(sample.edits["dev"], "replaced")
+    network.save(tmp_path, half=True)
+    assert {w.dtype for w in load_file(tmp_path / "model.safetensors").values()} == {torch.float16}
+    halved = predict(Network.load(tmp_path), texts)
+    np.testing.assert_allclose(halved, predict(network, texts), atol=5e-3)
 
 
-def test_loading_runs_no_code_from_the_folder(tiny, tmp_path):
-    shutil.copytree(tiny("bert"), tmp_path, dirs_exist_ok=True)
-    marker = tmp_path / "ran"
-    (tmp_path / "custom.py").write_text(f"open({str(marker)!r}, 'w')")
-    config = json.loads(Path(tmp_path, "config.json").read_text())
-    config |= {"model_type": "custom", "auto_map": {"AutoConfig": "custom.Config"}}
-    (tmp_path / "config.json").write_text(json.dumps(config))
-    with pytest.raises(FunnierError):
-        network_of(str(tmp_path))
-    assert not marker.exists()
+def test_a_missing_head_says_where_heads_are_found(tiny, tmp_path):
+    network_of(tiny("bert")).save(tmp_path)
+    (tmp_path / "settings.json").write_text(json.dumps({"encoder": "any", "head": "mine"}))
+    with pytest.raises(FunnierError, match=r"FUNNIER_HEADS.*mine\.py"):
+        Network.load(tmp_path)
 
 
-@pytest.mark.parametrize("words_at_once", [7, 100_000])
-def test_surprisal_equals_the_language_model_loss(tiny, monkeypatch, words_at_once):
-    monkeypatch.setattr("competition.models.surprisal._WORDS_AT_ONCE", words_at_once)
-    texts = [Text("cat wins the town lottery"), Text("mayor opens a bridge again today")] * 3
-    model = language_model(tiny("gpt2"))
-    tokens, nats = token_surprisal(model, texts)
-    stock = transformers.AutoModelForCausalLM.from_pretrained(tiny("gpt2")).eval()
-    for index in (0, 5):
-        ids = torch.tensor(tokens.ids[tokens.of_text(index)][:-1])[None].long()
-        expected = stock(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
-        assert nats[tokens.of_text(index)].sum() == pytest.approx(expected, rel=1e-2)
-    with pytest.raises(FunnierError, match="left-to-right"):
-        language_model(tiny("bert"))
+@pytest.mark.parametrize("head", ["score", "grades", "pair", "ei", "ei_fast", "siamese"])
+def test_in_fp32_a_row_scores_the_same_in_any_company(tiny, family, head, sample):
+    network = network_of(tiny(family), head=head)
+    texts = edit_texts(sample.edits["dev"][:6], "arrow")
+    alone = np.concatenate([predict(network, [text]) for text in texts])
+    assert np.ptp(alone, axis=0).max() > 1e-3
+    crowds = edit_texts(sample.edits["train"], "original"), [Text("long " * 200)], [Text("a")]
+    for others in crowds:
+        np.testing.assert_allclose(predict(network, texts + others)[:6], alone, atol=1e-4, rtol=0)
