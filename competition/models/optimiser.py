@@ -5,7 +5,11 @@ from collections import defaultdict
 import torch
 from torch import nn
 
+from competition.models.hardware import resolved
 from competition.models.network import Network
+
+# A step whose gradients overflow is skipped. Torch's 2**16 would cost a short run its first steps.
+_FIRST_LOSS_SCALE = 2.0**10
 
 
 def freeze(network: Network) -> None:
@@ -47,6 +51,9 @@ class Optimiser:
             fused=True,
             capturable=network.device.type == "cuda",
         )
+        # Small gradients would round to zero in fp16.
+        in_fp16 = resolved(settings.precision) == "fp16"
+        self.scaler = torch.amp.GradScaler(network.device.type, _FIRST_LOSS_SCALE, enabled=in_fp16)
 
     def schedule(self, step: int) -> None:
         """Linear warm-up, then linear decay."""
@@ -55,17 +62,23 @@ class Optimiser:
         torch.mul(self._peaks, min(rising, falling), out=self._rates)
 
     def update(self) -> None:
+        self.scaler.unscale_(self.adamw)
         nn.utils.clip_grad_norm_(self.parameters.values(), self.clip)
-        self.adamw.step()
+        self.scaler.step(self.adamw)
+        self.scaler.update()
         self.adamw.zero_grad()
 
     def state(self) -> dict[str, torch.Tensor]:
         state = {f"weight/{name}": weight.data for name, weight in self.parameters.items()}
         for name, weight in self.parameters.items():
             state |= {f"{kind}/{name}": value for kind, value in self.adamw.state[weight].items()}
+        for name, value in self.scaler.state_dict().items():
+            state[f"scaler/{name}"] = torch.tensor(value)
         return state
 
     def restore(self, state: dict[str, torch.Tensor]) -> None:
+        scaler = {name: state.pop(f"scaler/{name}").item() for name in self.scaler.state_dict()}
+        self.scaler.load_state_dict(scaler)
         for key, value in state.items():
             kind, name = key.split("/")
             weight = self.parameters[name]

@@ -1,6 +1,5 @@
 """The one training loop."""
 
-import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from competition.errors import DivergedError, FunnierError
 from competition.models import checkpoints
 from competition.models.cuda_graph import GraphedStep
 from competition.models.examples import Examples
-from competition.models.hardware import reproducible
+from competition.models.hardware import is_out_of_memory, release_memory, reproducible
 from competition.models.network import Network
 from competition.models.optimiser import Optimiser
 from competition.models.packing import Batch, common_shape, plan_epoch, texts_of
@@ -24,14 +23,14 @@ from competition.models.prediction import Progress
 _STEPS_PER_READING = 10
 # Saving sooner than this would cost more than training the lost epochs again.
 CHECKPOINT_SECONDS = 60.0
-_MOST_PIECES = 32
+_MOST_PASSES = 32
 
 
 @dataclass
 class Trained:
     network: Network
     curve: list[tuple[int, float]] = field(default_factory=list)  # step, mean training loss
-    pieces: int = 1  # how many passes made one step
+    passes_per_step: int = 1  # more than 1 when gradients were accumulated to save memory
     resumed_after_epoch: int = 0
 
 
@@ -45,30 +44,31 @@ def train(
 ) -> Trained:
     """Train the network that `create` makes.
 
-    When the GPU runs out of memory, training starts again with each step cut into twice as many
-    pieces, whose gradients add up to the same step.
+    When the GPU runs out of memory, training starts again with twice as many passes to a step.
+    Their gradients add up to the same step.
     """
     if not len(examples):
         raise FunnierError("There are no labelled rows to train on.")
-    examples, pieces = examples.in_content_order(), 1
+    examples, passes = examples.in_content_order(), 1
     while True:
         try:
-            return _Run(create(), examples, seed, pieces).finish(checkpoint_folder, progress)
-        except torch.OutOfMemoryError:
-            pieces *= 2
-            if pieces > _MOST_PIECES:
+            return _Run(create(), examples, seed, passes).finish(checkpoint_folder, progress)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            passes *= 2
+            if passes > _MOST_PASSES:
                 raise FunnierError(
                     "Out of GPU memory, even with the smallest steps. Raise `frozen_layers`, "
                     "lower `max_length`, or choose a smaller `encoder`."
                 ) from None
-        gc.collect()
-        torch.cuda.empty_cache()
+        release_memory()
 
 
 class _Run:
-    def __init__(self, network: Network, examples: Examples, seed: int, pieces: int) -> None:
+    def __init__(self, network: Network, examples: Examples, seed: int, passes: int) -> None:
         self.network, self.examples, self.seed = network, examples, seed
-        self.result = Trained(network, pieces=pieces)
+        self.result = Trained(network, passes_per_step=passes)
         settings, layout = network.settings, network.encoder.layout
         self.tokens = network.tokenise(examples.texts)
         lengths = self.tokens.lengths.reshape(-1, examples.arity).sum(1)
@@ -84,7 +84,7 @@ class _Run:
                 network.head.level(network.encode(first_step))
         self.optimiser = Optimiser(network, self.total_steps)
         self.shape = None
-        if pieces == 1 and replays_graphs(network):
+        if passes == 1 and replays_graphs(network) and not self.optimiser.scaler.is_enabled():
             steps = [texts_of(step, examples.arity) for epoch in self.epochs for step in epoch]
             self.shape = common_shape([self.tokens.lengths[texts] for texts in steps], layout)
 
@@ -114,8 +114,8 @@ class _Run:
         first = epoch * len(steps)
         for step, chosen in enumerate(steps, first):
             self.optimiser.schedule(step)
-            *early, last = np.array_split(chosen, min(self.result.pieces, len(chosen)))
-            loss = sum(self._backward(*self._inputs(piece, len(chosen))) for piece in early)
+            *early, last = np.array_split(chosen, min(self.result.passes_per_step, len(chosen)))
+            loss = sum(self._backward(*self._inputs(part, len(chosen))) for part in early)
             losses.append(loss + whole_step(*self._inputs(last, len(chosen))))
             if len(losses) == _STEPS_PER_READING or step + 1 == first + len(steps):
                 self._record(step + 1, float(torch.stack(losses).mean()))
@@ -134,7 +134,7 @@ class _Run:
     def _backward(self, targets: Tensor, weights: Tensor, *batch: Tensor) -> Tensor:
         network = self.network
         loss = (network.head.loss(network(Batch(*batch)), targets) * weights).sum()
-        loss.backward()
+        self.optimiser.scaler.scale(loss).backward()
         return loss.detach()
 
     def _whole_step(self, *inputs: Tensor) -> Tensor:
@@ -144,7 +144,8 @@ class _Run:
 
     def _record(self, step: int, loss: float) -> None:
         if not np.isfinite(loss):
-            raise DivergedError(f"The loss is {loss} at step {step}. Try a lower `lr`.")
+            other = ", or `precision=fp32`" if self.optimiser.scaler.is_enabled() else ""
+            raise DivergedError(f"The loss is {loss} at step {step}. Try a lower `lr`{other}.")
         self.result.curve.append((step, loss))
 
     def _state(self, epochs_done: int) -> dict[str, Tensor]:

@@ -1,6 +1,7 @@
 import gc
 import weakref
-from functools import partial
+from dataclasses import replace
+from functools import partial, partialmethod
 
 import numpy as np
 import pytest
@@ -104,9 +105,11 @@ def test_head_scale_shrinks_the_first_scores_and_a_zero_head_still_learns(tiny, 
     assert rmse(fitted(create, examples), examples) < 0.6 * examples.targets[:, 0].std()
 
 
-def test_training_goes_on_from_its_last_epoch(tiny, examples, tmp_path, monkeypatch):
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_training_goes_on_from_its_last_epoch(tiny, examples, tmp_path, monkeypatch, precision):
+    monkeypatch.setattr("competition.models.optimiser._FIRST_LOSS_SCALE", 2.0**20)
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    create = creator(tiny("bert"), epochs=3, dropout=0.1)
+    create = creator(tiny("bert"), epochs=3, dropout=0.1, precision=precision)
 
     def stop_in_the_third_epoch(step, total):
         if step == total - 2:
@@ -127,22 +130,68 @@ def test_training_goes_on_from_its_last_epoch(tiny, examples, tmp_path, monkeypa
     assert training.train(create, examples, checkpoint_folder=tmp_path).resumed_after_epoch == 0
 
 
-def test_out_of_memory_goes_on_in_pieces_with_the_same_result(tiny, examples, monkeypatch):
-    create, forward = creator(tiny("bert")), Network.forward
-    whole = fitted(create, examples)
+@pytest.fixture(
+    params=[
+        partial(torch.OutOfMemoryError, "CUDA out of memory. Tried to allocate 20.00 MiB"),
+        partial(RuntimeError, "MPS backend out of memory (MPS allocated: 9.01 GB)"),
+    ],
+    ids=["cuda", "mps"],
+)
+def small_card(request, monkeypatch):
+    """`small_card(4)` makes a pass over more than four texts run out of memory."""
+    forward = Network.forward
 
-    def small_card(network, batch, most):
-        if network.training and len(batch.cells) > most:
-            raise torch.OutOfMemoryError
+    def limited(network, batch, most):
+        if len(batch.cells) > most:
+            raise request.param()
         return forward(network, batch)
 
-    monkeypatch.setattr(Network, "forward", lambda network, batch: small_card(network, batch, 4))
+    return lambda most: monkeypatch.setattr(Network, "forward", partialmethod(limited, most=most))
+
+
+def test_out_of_memory_goes_on_in_smaller_passes_with_the_same_result(tiny, examples, small_card):
+    create = creator(tiny("bert"))
+    whole = fitted(create, examples)
+    small_card(4)
     trained = training.train(create, examples)
-    assert trained.pieces == 4
+    assert trained.passes_per_step == 4
     np.testing.assert_allclose(predict(trained.network, examples.texts), whole, atol=2e-3)
-    monkeypatch.setattr(Network, "forward", lambda network, batch: small_card(network, batch, 0))
+    small_card(0)
     with pytest.raises(FunnierError, match="frozen_layers"):
         training.train(create, examples)
+    with pytest.raises(FunnierError, match="--device cpu"):
+        predict(trained.network, examples.texts)
+
+
+def test_another_runtime_error_is_not_taken_for_lack_of_memory(examples):
+    def create():
+        raise RuntimeError("shapes differ")
+
+    with pytest.raises(RuntimeError, match="shapes differ"):
+        training.train(create, examples)
+
+
+def test_every_family_trains_in_fp16_as_in_fp32(tiny, family, examples):
+    exact, half = (fitted(creator(tiny(family), precision=p), examples) for p in ("fp32", "fp16"))
+    assert 0 < np.abs(half - exact).max() < 0.1 * exact.std()
+
+
+def test_loss_scaling_saves_gradients_that_fp16_would_round_to_zero(tiny, examples):
+    faint = replace(examples, weights=examples.weights * 1e-7)
+
+    def movement(precision):
+        create = creator(tiny("bert"), precision=precision, weight_decay=0)
+        networks = create(), training.train(create, faint).network
+        before, after = (n.encoder.model.encoder.layer[1].output.dense.weight for n in networks)
+        return (after - before).norm().item()
+
+    assert movement("fp16") == pytest.approx(movement("fp32"), rel=0.2)
+
+
+def test_fp16_skips_the_steps_that_overflow_and_then_learns(tiny, examples, monkeypatch):
+    monkeypatch.setattr("competition.models.optimiser._FIRST_LOSS_SCALE", 2.0**24)
+    predictions = fitted(creator(tiny("bert"), precision="fp16", epochs=12, lr=3e-3), examples)
+    assert rmse(predictions, examples) < 0.75 * examples.targets[:, 0].std()
 
 
 def test_a_loss_that_is_not_finite_stops_training(tiny, examples):
