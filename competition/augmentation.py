@@ -14,8 +14,6 @@ def augment(pairs: pd.DataFrame, threshold: float = 0.8) -> pd.DataFrame:
     """
     edits = pd.concat([side(pairs, 1), side(pairs, 2)], ignore_index=True)
     edits["key"] = edit_keys(edits)
-    # Cleaning may have changed the text, but folds go by the key that the pair came with.
-    edits["headline"] = pd.concat([pairs["headline"]] * 2, ignore_index=True)
     changed = edits["edit"].str.lower() != edits["word"].str.lower()
     funny = edits[changed & (edits["grade"] > threshold)]
     funny = funny.sort_values(["key", *SIDE_COLUMNS]).drop_duplicates("key", ignore_index=True)

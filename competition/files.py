@@ -6,11 +6,13 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 PARTIAL_SUFFIX = ".partial"
+_LARGE_BYTES = 2**24
 
 
 @contextmanager
@@ -52,8 +54,26 @@ def read_json(path: Path) -> Any:
 
 
 def sha256(path: Path) -> str:
+    """A large file is read once for as long as it stays unchanged."""
+    found = path.stat()
+    if found.st_size < _LARGE_BYTES:
+        return _hashed.__wrapped__(path)
+    return _hashed(path.absolute(), found.st_ino, found.st_size, found.st_mtime_ns)
+
+
+@cache
+def _hashed(path: Path, *_stamp: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def link_weights(source: str | Path, target: str | Path) -> None:
+    """Copy a file. Weights, which nothing rewrites in place, are on the disk only once."""
+    if str(source).endswith(".safetensors"):
+        with suppress(OSError):  # not every file system has hard links
+            os.link(source, target)
+            return
+    shutil.copy2(source, target)
 
 
 def _spare(path: Path) -> Path:

@@ -1,10 +1,10 @@
 """A saved model: strings in, scores out."""
 
 import os
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, overload
+from typing import Any, Literal, get_args, overload
 
 import numpy as np
 import pandas as pd
@@ -12,37 +12,32 @@ import pandas as pd
 from competition.data.humicroedit import LAYOUTS, edits_from, parse_edits, parse_pairs, side
 from competition.data.plain import TEXTS, parse_texts
 from competition.data.tables import Table, table_of
+from competition.data.unfun_text import normalise
+from competition.ensemble.ensemble import Ensemble
+from competition.ensemble.pair_blend import PairBlend
 from competition.errors import FunnierError
-from competition.files import read_json, write_json
+from competition.files import read_json
+from competition.saved_model import BLEND, PART_OF, SavedModel
+from competition.tasks import EDITS, PAIRS, UNFUN, Task
 
-if TYPE_CHECKING:
-    from competition.ensemble.edit_model import EditModel
-    from competition.ensemble.headline_model import HeadlineModel
-    from competition.ensemble.pair_model import PairModel
-
-MODEL_FORMAT = 1
 INPUTS = LAYOUTS | TEXTS
 
-Precision = Literal["auto", "fp32", "bf16", "int8"]
+Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
 Strings = str | Iterable[str]
-_Part = TypeVar("_Part", "EditModel", "PairModel", "HeadlineModel")
 _LACKS = {
     "edits": "cannot score edits. The recipes quick and best train one that can",
     "pairs": "cannot compare edits. The recipes quick, best and paper-short train one that can",
-    "headlines": 'cannot score plain headlines. Mark the edit, as in "Man bites <dog/>", and give '
+    "unfun": 'cannot score plain headlines. Mark the edit, as in "Man bites <dog/>", and give '
     "the new word; or train one that can with the recipe unfun",
 }
 
 
 def load(path: str | os.PathLike[str], precision: Precision = "auto") -> "Predictor":
-    """Open a run's folder, or its `model/` folder. No code from the folder runs."""
+    """Open a run's folder, or its `model/` folder. No code from the folder runs.
+
+    `auto` is fp32, in which other rows do not move a row's score.
+    """
     return Predictor(Path(path), precision)
-
-
-def write_model_index(folder: Path, recipe: str, is_sample: bool, parts: dict[str, str]) -> None:
-    """Make `folder` a saved model. `parts` says what each of its subfolders holds."""
-    index = {"format": MODEL_FORMAT, "recipe": recipe, "sample": is_sample, "parts": parts}
-    write_json(folder / "model.json", index)
 
 
 class Predictor:
@@ -51,20 +46,15 @@ class Predictor:
     def __init__(self, path: Path, precision: Precision = "auto") -> None:
         if precision not in get_args(Precision):
             raise FunnierError(f"precision must be one of {', '.join(get_args(Precision))}")
-        self.folder = path / "model" if (path / "model/model.json").exists() else path
-        self.precision = precision
-        try:
-            stored = read_json(self.folder / "model.json")
-            if stored["format"] > MODEL_FORMAT:
-                raise FunnierError(
-                    f"{self.folder} was saved by a newer funnier; upgrade to use it."
-                )
-            self.parts: dict[str, str] = stored["parts"]
-            self.is_sample: bool = stored["sample"]
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise FunnierError(
-                f"{path} is not a saved model. Give a run's folder, such as runs/quick."
-            ) from error
+        self.precision = "fp32" if precision == "auto" else precision
+        self._saved = saved = SavedModel(path)
+        self.folder, self.parts, self.is_sample = saved.folder, saved.parts, saved.is_sample
+        self._ensembles: dict[Task, Ensemble] = {}
+
+    @property
+    def cut(self) -> int:
+        """How many texts so far were longer than `max_length`, and were read in part."""
+        return max((ensemble.cut for ensemble in self._ensembles.values()), default=0)
 
     @overload
     def score(self, headline: pd.DataFrame) -> pd.Series: ...
@@ -118,7 +108,7 @@ class Predictor:
             self.score(headline)  # refuses what cannot be read
             words = headline.split()
             texts = [" ".join(words[:at] + words[at + 1 :]) or "." for at in range(len(words))]
-            scores = self._headlines.probability([headline, *texts])
+            scores = self._probability([headline, *texts])
             return pd.DataFrame({"word": words, "effect": scores[0] - scores[1:]})
         given = edits_from([headline], [edit])
         before, after = given["before"][0].split(), given["after"][0].split()
@@ -131,30 +121,45 @@ class Predictor:
 
     def predict(self, table: Table) -> pd.DataFrame:
         """`id` and `pred` for a table of edits, pairs or plain headlines. Labels are not read."""
-        needed = [table.get(column) for column in ("id", *INPUTS[table.kind])]
-        frame = pd.concat([column for column in needed if column is not None], axis=1)
-        table = Table(table.kind, frame, table.name, table.rows_before)
-        if table.kind == "edits":
-            rows = parse_edits(table)
-            pred = self._edits.score(rows)
-        elif table.kind == "pairs":
-            rows = parse_pairs(table)
-            pred = self._compare(rows)
-        else:
-            rows = parse_texts(table)
-            marked = rows["text"].str.contains("<[^<>]*/>")
-            table.refuse(marked, "text", "has a <word/> marker but no edit to go in its place")
-            pred = self._headlines.probability(rows["text"].tolist())
-        return pd.DataFrame({"id": rows["id"], "pred": pred})
+        rows = _parsed(table, "id")
+        return pd.DataFrame({"id": rows["id"], "pred": self._answers(table.kind, rows)})
 
-    def _compare(self, pairs: pd.DataFrame) -> np.ndarray:
-        if "edits" not in self.parts:
-            return self._pairs.compare(pairs)[1]
-        sides = pd.concat([side(pairs, 1), side(pairs, 2)], ignore_index=True)
-        lead = np.subtract(*np.split(self._edits.score(sides), 2))
-        if self._edits.uses_pairs:
-            lead = self._edits.blend(lead, self._pairs.compare(pairs)[0])
-        return np.where(lead >= 0, 1, 2)
+    def predict_blocks(self, tables: Iterable[Table]) -> Iterator[np.ndarray]:
+        """The answers for the blocks of one file. They do not depend on where it was cut."""
+        waiting = []
+        for table in tables:
+            if table.kind == "pairs" and "edits" not in self.parts:
+                waiting.append(_parsed(table))  # a cycle of pairs can span blocks
+            else:
+                yield self._answers(table.kind, _parsed(table))
+        if waiting:
+            yield self._answers("pairs", pd.concat(waiting, ignore_index=True))
+
+    def _answers(self, kind: str, rows: pd.DataFrame) -> np.ndarray:
+        if kind == "texts":
+            return self._probability(rows["text"].tolist())
+        if kind == "edits" or "edits" not in self.parts:
+            return self._ask(EDITS if kind == "edits" else PAIRS, rows)[1]
+        sides = pd.concat([side(rows, 1), side(rows, 2)], ignore_index=True)
+        lead = np.subtract(*np.split(self._ask(EDITS, sides)[0], 2))
+        if (self.folder / BLEND).exists():
+            lead = PairBlend(**read_json(self.folder / BLEND))(lead, self._ask(PAIRS, rows)[0])
+        return PAIRS.answers(lead)
+
+    def _probability(self, texts: list[str]) -> np.ndarray:
+        return self._ask(UNFUN, pd.DataFrame({"text": list(map(normalise, texts))}))[1]
+
+    def _ask(self, task: Task, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        if PART_OF[task.name] not in self.parts:
+            raise FunnierError(f"The model in {self.folder} {_LACKS[task.name]}.")
+        try:
+            if task not in self._ensembles:
+                self._ensembles[task] = replace(self._saved.open(task), precision=self.precision)
+            return self._ensembles[task].predict(rows)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            if self._saved.format > 1:  # its checksums hold, so the fault is not in its files
+                raise
+            raise FunnierError(f"The model in {self.folder} is damaged: {error!r}") from error
 
     def _answer(self, frame: pd.DataFrame, kinds: Iterable[str]) -> np.ndarray:
         table = table_of(frame, {kind: INPUTS[kind] for kind in kinds})
@@ -166,39 +171,16 @@ class Predictor:
     def _answer_strings(self, **columns: Strings) -> Any:
         return _shaped_like(self._answer(_broadcast(**columns), INPUTS), *columns.values())
 
-    @cached_property
-    def _edits(self) -> "EditModel":
-        from competition.ensemble.edit_model import EditModel
 
-        return self._open("edits", EditModel)
-
-    @cached_property
-    def _pairs(self) -> "PairModel":
-        from competition.ensemble.pair_model import PairModel
-
-        return self._open("pairs", PairModel)
-
-    @cached_property
-    def _headlines(self) -> "HeadlineModel":
-        from competition.ensemble.headline_model import HeadlineModel
-
-        return self._open("headlines", HeadlineModel)
-
-    def _open(self, name: str, kind: Callable[[Path], _Part]) -> _Part:
-        if name not in self.parts:
-            raise FunnierError(f"The model in {self.folder} {_LACKS[name]}.")
-        try:
-            part = kind(self.folder / name)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise FunnierError(f"The model in {self.folder} is damaged: {error!r}") from error
-        for network in part.networks.values():
-            if self.precision == "int8":
-                from competition.models.int8 import quantise
-
-                quantise(network)
-            else:
-                network.set_precision(self.precision)
-        return part
+def _parsed(table: Table, *optional: str) -> pd.DataFrame:
+    columns = (table.get(column) for column in (*optional, *INPUTS[table.kind]))
+    table = replace(table, frame=pd.concat([c for c in columns if c is not None], axis=1))
+    if table.kind != "texts":
+        return parse_edits(table) if table.kind == "edits" else parse_pairs(table)
+    rows = parse_texts(table)
+    marked = rows["text"].str.contains("<[^<>]*/>")
+    table.refuse(marked, "text", "has a <word/> marker but no edit to go in its place")
+    return rows
 
 
 def _broadcast(**columns: Strings) -> pd.DataFrame:

@@ -13,15 +13,11 @@ from numpy.typing import ArrayLike
 from competition.analysis.statistics import Interval, bootstrap_interval, paired_t_test
 from competition.data.unfun_files import HUMOUR_TYPES
 from competition.data.word_diff import jaccard_distance
+from competition.tasks.unfun import hits
 
 LEVEL = 0.99
 SIGNIFICANT = 0.01
 DISTANCES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
-
-
-def hits(leads: ArrayLike) -> np.ndarray:
-    """From the lead of the right answer over the wrong one."""
-    return (np.sign(np.asarray(leads, dtype=float)) + 1) / 2
 
 
 def single_hits(pairs: pd.DataFrame, scores: pd.Series) -> np.ndarray:

@@ -65,15 +65,12 @@ def paired_test(
 
 def paired_t_test(a: ArrayLike, b: ArrayLike) -> float:
     """The two-sided p-value of Student's paired test; 1 for equal sides or a single row."""
-    from scipy.special import stdtr
+    from scipy.stats import ttest_1samp
 
-    first, second = _columns(a, b)
-    differences = np.sort(first - second)
-    count = len(differences)
-    if count < 2 or not differences.any():
+    differences = np.sort(np.subtract(*_columns(a, b)))
+    if len(differences) < 2 or not differences.any():
         return 1.0
-    error = differences.std(ddof=1) / np.sqrt(count)
-    return float(2 * stdtr(count - 1, -abs(differences.mean()) / error)) if error else 0.0
+    return float(ttest_1samp(differences, 0).pvalue) if np.ptp(differences) > 1e-12 else 0.0
 
 
 def _columns(*values: ArrayLike) -> np.ndarray:

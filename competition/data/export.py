@@ -23,18 +23,32 @@ _LATEX_ESCAPES = str.maketrans(
 )
 
 
-def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
+def csv_text(frame: pd.DataFrame, sep: str = ",") -> str:
     """CSV without the index. An apostrophe, which `read_table` removes, disarms each formula."""
     safe = frame.set_axis(range(frame.shape[1]), axis=1)
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = pd.Series(map(_disarm, safe[column].tolist()), safe.index, dtype=object)
     names = [_disarm(str(name)) for name in frame.columns]
-    return safe.to_csv(index=False, header=names if header else False, lineterminator="\n")
+    return safe.to_csv(index=False, header=names, sep=sep, lineterminator="\n")
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     with replacing(path) as spare:
         spare.write_bytes(csv_text(frame).encode())
+
+
+def write_table(
+    stem: Path, title: str, caption: str, shown: pd.DataFrame, numbers: pd.DataFrame
+) -> None:
+    """Every result table, as STEM.md and STEM.tex of `shown`, and STEM.csv of `numbers`."""
+    write_csv(numbers, Path(f"{stem}.csv"))
+    texts = [" ".join(text.split()) for text in (title, caption)]
+    title, caption = map(escape_markdown, texts)
+    markdown = f"### {title}\n\n{markdown_table(shown)}\n{caption}\n"
+    Path(f"{stem}.md").write_text(markdown, encoding="utf-8")
+    caption = escape_latex(". ".join(texts))
+    latex = f"\\begin{{table}}\n\\centering\\small\n{latex_table(shown)}\\caption{{{caption}}}\n"
+    Path(f"{stem}.tex").write_text(latex + "\\end{table}\n", encoding="utf-8")
 
 
 def markdown_table(frame: pd.DataFrame) -> str:

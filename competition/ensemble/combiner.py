@@ -1,6 +1,6 @@
 """From the members' scores to one: a linear blend, which trees may then correct."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from competition.data.grades import MAX_GRADE
 from competition.ensemble.boosting import predict_trees
-from competition.ensemble.features import FEATURES, WordGrades
 from competition.errors import FunnierError
+from competition.features import FEATURES, WordGrades
 from competition.files import read_json, write_json
+from competition.tasks import EDITS, Task
 
 _FORMAT = 1
 
@@ -32,13 +32,18 @@ class Combiner:
         """Without its trees, and without the members that only they read."""
         return Combiner({name: w for name, w in self.weights.items() if w}, self.intercept)
 
-    def predict(self, scores: pd.DataFrame, edits: pd.DataFrame | None = None) -> np.ndarray:
-        """`scores` has a column for each member. Trees need `edits`: `edit` and the FEATURES."""
+    def reads_features(self, members: Iterable[str]) -> bool:
+        return bool(self.trees or self.weights.keys() - set(members))
+
+    def predict(
+        self, scores: pd.DataFrame, edits: pd.DataFrame | None = None, task: Task = EDITS
+    ) -> np.ndarray:
+        """`scores` has a column for each weight. Trees need `edits`: `edit` and the FEATURES."""
         score = self.blend(scores)
         if self.trees:
             assert edits is not None and self.words
             score += predict_trees(self.trees, self.table(scores, edits, self.words(edits["edit"])))
-        return score.clip(0, MAX_GRADE)
+        return task.bounded(score)
 
     def blend(self, scores: pd.DataFrame) -> np.ndarray:
         weights = np.array(list(self.weights.values()))

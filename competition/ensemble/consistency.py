@@ -1,14 +1,16 @@
 """XSYSIGMA's contradiction fix: no cycle among the edits of a headline, and no label 0."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from competition.data.humicroedit import edit_keys, side
+from competition.ensemble.fusion import fuse
 from competition.errors import FunnierError
+from competition.tasks.pairs import logits_of
 
 
 class Settled(NamedTuple):
@@ -68,6 +70,19 @@ def settle(
         zeros=int((~decided).sum()),
         changed=int((predictions != fused).sum()),
     )
+
+
+def settle_outputs(
+    pairs: pd.DataFrame,
+    scores: np.ndarray,
+    outputs: Mapping[str, np.ndarray],
+    weights: Mapping[str, float],
+) -> Settled:
+    """`settle`, for an ensemble's scores and its members' outputs."""
+    sizes = {name: abs(weight) for name, weight in weights.items() if weight}
+    logits = {name: logits_of(outputs[name]) for name in sizes}
+    tie = fuse(logits, sizes)[:, :1] if sizes else np.zeros((len(pairs), 0))
+    return settle(pairs, logits_of(np.column_stack([scores, tie])), list(logits.values()))
 
 
 def _components(sources: np.ndarray, targets: np.ndarray, size: int, kind: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from competition.errors import FunnierError
+from competition.errors import CollapsedError, FunnierError
 from competition.settings import Settings
 
 # A member is near-constant if it gives one answer for this share of the pairs (judged only on
@@ -43,37 +43,44 @@ class Admission(NamedTuple):
     left_out: dict[str, str]
     """The reason for each of the others."""
     fallback: bool = False
-    """No member was above the threshold, so all the sound ones joined."""
+    """No member was above the threshold, so it was waived."""
+    collapsed: frozenset[str] = frozenset()
+    """Those of `left_out` whose logits are near-constant or not finite."""
 
 
-def admit(members: Sequence[Member], settings: FusionSettings) -> Admission:
+def admit(
+    members: Sequence[Member], settings: FusionSettings, barely_trained: bool = False
+) -> Admission:
     """Decide once who joins and with what weight; `fuse` then applies that to any pairs.
 
-    - A member with near-constant or non-finite logits never joins.
+    - A member with near-constant or non-finite logits never joins, unless all are like that
+      for being `barely_trained`.
     - A member without a validation fold is judged by the mean accuracy of its family's fold
       members, the collapsed ones too, since that is what its training is expected to give.
     - A family's weight is split evenly among its members. A family with none drops out.
     - If no member is above the threshold, the threshold is waived and `fallback` says so.
-    - With fusion off, every sound member joins with the same weight.
+    - With fusion off, every usable member joins with the same weight.
     """
     repeated = [name for name, count in Counter(m.name for m in members).items() if count > 1]
     if repeated:
         raise FunnierError(f"Two members of the fusion are both named {repeated[0]!r}.")
     left_out = {m.name: fault for m in members if (fault := _fault(m.logits))}
-    sound = [m for m in members if m.name not in left_out]
-    if not sound:
+    if barely_trained and len(left_out) == len(members):
+        left_out = {}
+    usable, collapsed = [m for m in members if m.name not in left_out], frozenset(left_out)
+    if not usable:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in left_out.items())
-        raise FunnierError(
+        raise CollapsedError(
             f"No member can be fused ({reasons or 'none was trained'}). "
             "Train for more epochs or change the learning rate."
         )
     if not settings.enabled:
-        return Admission({m.name: 1 / len(sound) for m in sound}, left_out)
-    weak = {m.name: why for m in sound if (why := _shortfall(m, members, settings.threshold))}
-    if len(weak) == len(sound):
-        return Admission(_weights(sound, settings.weights), left_out, fallback=True)
-    strong = [m for m in sound if m.name not in weak]
-    return Admission(_weights(strong, settings.weights), left_out | weak)
+        return Admission({m.name: 1 / len(usable) for m in usable}, left_out, False, collapsed)
+    weak = {m.name: why for m in usable if (why := _shortfall(m, members, settings.threshold))}
+    if len(weak) == len(usable):
+        return Admission(_weights(usable, settings.weights), left_out, True, collapsed)
+    strong = [m for m in usable if m.name not in weak]
+    return Admission(_weights(strong, settings.weights), left_out | weak, False, collapsed)
 
 
 def fuse(logits_by_name: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:

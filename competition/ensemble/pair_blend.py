@@ -7,6 +7,7 @@ import pandas as pd
 
 from competition.data.folds import assign_folds
 from competition.ensemble.stacking import FOLDS
+from competition.tasks import PAIRS
 
 
 class PairBlend(NamedTuple):
@@ -23,7 +24,7 @@ def fit_pair_blend(
     pairs: pd.DataFrame, lead: np.ndarray, margin: np.ndarray, seed: int = 0
 ) -> tuple[PairBlend, np.ndarray]:
     """The blend, and each pair's margin from a blend that was fitted without its headline."""
-    sign = pairs["label"].map({0: 0.0, 1: 1.0, 2: -1.0}).to_numpy()
+    sign = 2 * PAIRS.targets(pairs) - 1
     folds = pairs["headline"].map(assign_folds(pairs["headline"], FOLDS, seed)).to_numpy()
     crossed = np.zeros(len(pairs))
     for own in (folds == fold for fold in range(FOLDS)):

@@ -6,13 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
 from competition.clustering.clusters import ClusterSettings, WordClusters, fit_clusters
-from competition.data.humicroedit import side
+from competition.data.humicroedit import SIDE_COLUMNS
 from competition.files import read_json, write_json
-from competition.models.examples import Examples, Text
 from competition.models.word_vectors import WordVectors
 from competition.text.auxiliary import InputKind, auxiliary_sentences
 from competition.text.cleaning import Cleaner, CleaningSettings
@@ -61,14 +59,16 @@ class PairInput:
     def clean(self, pairs: pd.DataFrame) -> pd.DataFrame:
         return self._cleaner.clean_pairs(pairs)
 
-    def texts(self, cleaned: pd.DataFrame, kind: InputKind) -> list[Text]:
+    def describe(self, cleaned: pd.DataFrame, kind: InputKind) -> pd.DataFrame:
+        """Adds `auxiliary1` and `auxiliary2`: the words that follow each edited headline."""
         clusters = self._clusters_of(_edit_words(cleaned))
-        first, second = (auxiliary_sentences(side(cleaned, n), kind, clusters) for n in (1, 2))
-        return [Text(a, b, in_a, in_b) for (a, in_a), (b, in_b) in zip(first, second, strict=True)]
-
-    def examples(self, cleaned: pd.DataFrame, kind: InputKind, weight: float = 1.0) -> Examples:
-        one_hot = np.eye(3)[cleaned["label"].to_numpy(dtype=int)]
-        return Examples.of(cleaned["id"].tolist(), self.texts(cleaned, kind), one_hot, weight)
+        for number in (1, 2):
+            edits = pd.DataFrame({name: cleaned[f"{name}{number}"] for name in SIDE_COLUMNS[:4]})
+            headlines = edits["before"] + edits["edit"] + edits["after"]
+            whole = zip(auxiliary_sentences(edits, kind, clusters), headlines, strict=True)
+            tails = [text.removeprefix(headline) for (text, _), headline in whole]
+            cleaned = cleaned.assign(**{f"auxiliary{number}": tails})
+        return cleaned
 
     def _clusters_of(self, words: Sequence[str]) -> dict[str, int] | None:
         if not (self.clusters and self.vectors):

@@ -16,11 +16,12 @@ class WordVectors:
     table: np.ndarray
 
     @classmethod
-    def from_encoder(cls, name: str) -> Self:
+    def from_encoder(cls, name: str, halved: bool = True) -> Self:
         from competition.models.encoders import TransformerEncoder
 
         encoder = TransformerEncoder.load(name)
-        return cls(encoder.tokenizer, encoder.word_embeddings().weight.detach().half().numpy())
+        table = encoder.word_embeddings().weight.detach()
+        return cls(encoder.tokenizer, (table.half() if halved else table).numpy())
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -5,4 +5,3 @@ settings:
   edits.members.roberta.warmup: {low: 0.0, high: 0.3}
   edits.members.roberta.batch_size: {choices: [16, 32, 64]}
   edits.members.roberta.head: {choices: [score, grades]}
-  edits.members.roberta.averaging: {choices: [0.0, 0.5]}

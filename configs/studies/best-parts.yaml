@@ -22,12 +22,8 @@ rows:
   FunLines not centred: {set: {edits.centre_funlines: false}}
   grade distribution as the target: {set: {edits.members.*.head: grades}}
   weights by number of judges: {set: {edits.members.*.judge_weights: true}}
-  weight averaging: {set: {edits.members.*.averaging: 0.5}}
   a level head: {set: {edits.members.*.level_head: true}}
   a small head: {set: {edits.members.*.head_scale: 0.1}}
-  language-model adaptation: {set: {edits.members.*.adapt_epochs: 1}}
-  Unfun as extra training: {set: {edits.members.*.unfun_weight: 0.3}}
-  pseudo-labels: {set: {edits.members.*.pseudo_weight: 0.5}}
   a second input form:
     set:
       edits.members.roberta-original:

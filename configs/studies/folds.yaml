@@ -12,6 +12,7 @@ settings:
   pairs.augmentation: null
   pairs.pseudo_rounds: 0
   pairs.full_runs: 0
+  pairs.keep_weights: false
   # One model, before the steps that come after training.
   pairs.fusion.enabled: false
   pairs.consistency: false

@@ -8,6 +8,7 @@ note: >-
 settings:
   pairs.cv_folds: 5
   pairs.full_runs: 0
+  pairs.keep_weights: false
   # One model, before the steps that come after training.
   pairs.fusion.enabled: false
   pairs.consistency: false

@@ -13,7 +13,7 @@ import torch
 
 from competition.data.corpus import SAMPLE, load_corpus
 from competition.errors import FunnierError
-from pipelines.console import say
+from pipelines.engine.console import say
 
 Measured = dict[str, Any]
 

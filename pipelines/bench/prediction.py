@@ -10,19 +10,22 @@ import numpy as np
 import pandas as pd
 import torch
 
+from competition import members
 from competition.data.humicroedit import marked
 from competition.ensemble.combiner import Combiner
+from competition.ensemble.ensemble import save_ensemble
 from competition.errors import FunnierError
-from competition.files import write_json
 from competition.metrics import edit_metrics
 from competition.models import hardware
 from competition.models.forms import edit_texts
 from competition.models.network import Network
 from competition.models.settings import ModelSettings
-from competition.predictor import Precision, load, write_model_index
+from competition.predictor import Precision, load
+from competition.saved_model import write_index
+from competition.tasks import EDITS
 from pipelines.bench.harness import Measured, edits_for, race
 from pipelines.bench.training import FORM, stock_scorer
-from pipelines.memory import recycled_memory
+from pipelines.engine.memory import recycled_memory
 
 _WARM_ROWS = 8
 
@@ -41,7 +44,7 @@ def bench_prediction(
             raise FunnierError(
                 f"{folder} has {len(networks)} edit scorers; the benchmark needs one."
             )
-        contenders = {"funnier": partial(_ours, folder, edits, "auto")}
+        contenders = {"funnier": partial(_ours, folder, edits, hardware.resolved("auto"))}
         if hardware.uses_bf16(device, "auto"):
             contenders["funnier, fp32"] = partial(_ours, folder, edits, "fp32")
         if on_cpu and torch.backends.mkldnn.is_available():
@@ -69,11 +72,11 @@ def bench_prediction(
 
 
 def _untrained(settings: ModelSettings, folder: Path) -> Path:
-    Network.create(settings).save(folder / "edits/0")
-    member = {"name": "untrained", "form": FORM, "networks": ["0"]}
-    write_json(folder / "edits/members.json", [member])
-    Combiner.mean({"untrained": 1}).save(folder / "edits")
-    write_model_index(folder, "bench", False, {"edits": "untrained"})
+    member = members.create(EDITS, settings.model_dump() | {"form": FORM})
+    member.network = Network.create(settings)  # type: ignore[attr-defined]
+    members.save(member, folder / "edits/0")
+    save_ensemble(folder / "edits", {"untrained": ["0"]}, Combiner.mean({"untrained": 1}))
+    write_index(folder, "bench", False, {"edits": "untrained"})
     return folder
 
 

@@ -14,10 +14,10 @@ from competition.clustering.clusters import ClusterSettings, fit_clusters
 from competition.data.corpus import SAMPLE, Corpus, load_corpus
 from competition.data.export import write_csv
 from competition.data.humicroedit import read_edits, read_pairs
-from competition.ensemble.features import FEATURES
-from competition.ensemble.pair_model import decide
+from competition.ensemble.consistency import settle_outputs
 from competition.ensemble.stacking import stack
 from competition.errors import FunnierError
+from competition.features import FEATURES
 from competition.files import write_json
 from competition.models import hardware
 from competition.models.forms import edit_examples
@@ -25,10 +25,10 @@ from competition.models.packing import collate, plan_epoch
 from competition.models.pair_input import PairInput
 from competition.models.tokens import tokenise
 from competition.models.word_vectors import WordVectors
+from competition.tasks import TASKS
 from competition.text.cleaning import CleaningSettings
+from pipelines.recipes.semeval import readable
 from pipelines.report import write_report
-from pipelines.scores import score_rows
-from pipelines.semeval.stage import readable
 
 _SCALES = (1, 10)
 _MEMBERS = ("a", "b", "c")
@@ -86,7 +86,8 @@ def _stages(folder: Path, vectors: WordVectors) -> Iterator[str]:
         collate(tokens, step, "packed", 0)
     yield "packing an epoch"
     weights = dict.fromkeys(_MEMBERS, 1.0)
-    decide(pairs, {name: rng.normal(size=(len(pairs), 3)) for name in weights}, weights, True)
+    outputs = {name: rng.normal(size=(len(pairs), 2)) for name in weights}
+    settle_outputs(pairs, np.mean(list(outputs.values()), axis=0)[:, 0], outputs, weights)
     yield "fusion and cycle fixes"
     noisy = {name: edits["grade"] + rng.normal(0, 0.5, len(edits)) for name in weights}
     described = edits.assign(**{name: rng.integers(50, size=len(edits)) for name in FEATURES})
@@ -94,7 +95,9 @@ def _stages(folder: Path, vectors: WordVectors) -> Iterator[str]:
     stack(pd.DataFrame(noisy), described, weights, kinds, edits.assign(source="main"))
     yield "nested stacking"
     tables = {"edits": edits, "pairs": pairs}
-    scores = {task: {"oof": score_rows(task, rows.assign(pred=1))} for task, rows in tables.items()}
+    scores = {
+        task: {"oof": TASKS[task].evaluate(rows.assign(pred=1))} for task, rows in tables.items()
+    }
     yield "metrics and bootstraps"
     write_json(folder / "metrics.json", {"recipe": "bench", "sample": True, "scores": scores})
     write_report(folder)

@@ -18,7 +18,7 @@ from competition.models.network import Network
 from competition.models.settings import ModelSettings
 from competition.models.training import train
 from pipelines.bench.harness import Measured, edits_for, race
-from pipelines.memory import recycled_memory
+from pipelines.engine.memory import recycled_memory
 
 TUNED, COMPILED = "Trainer, tuned", "Trainer, compiled"
 FORM = "replaced"

@@ -1,10 +1,12 @@
 """The `funnier` command. Each command imports what it needs only when it runs."""
 
 import sys
+from typing import Annotated
 
 import typer
 
 from competition.errors import FunnierError
+from competition.models.machine import limit_threads
 from pipelines.cli.ablate import ablate
 from pipelines.cli.bench import bench
 from pipelines.cli.breakdown import breakdown
@@ -33,7 +35,25 @@ for command in (*_TRAINING, *_FILES, *_SAVED_MODELS):
     app.command()(command)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"funnier {version('funnier')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    limit_threads()
     try:
         app()
     except FunnierError as error:

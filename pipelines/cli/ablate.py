@@ -19,52 +19,60 @@ def ablate(
     out: options.Out = None,
     store: options.Store = None,
     dry_run: options.DryRun = False,
+    device: options.Device = "auto",
     gpus: options.Gpus = None,
     scheduler: options.Scheduler = None,
     only: Annotated[
         list[str] | None, Option(metavar="ROW", help="Train just this row. Repeat it for more.")
     ] = None,
+    published: Annotated[
+        bool, Option("--published", help="Take the rows that have a record from it.")
+    ] = False,
+    record: Annotated[
+        bool, Option("--record", help="Train the rows that have no record, and add theirs.")
+    ] = False,
 ) -> None:
     """Run studies and write their tables: table2, table3, cleaning, fusion, folds, or your own."""
-    from pipelines.ablation import Ablation, pending, train
-    from pipelines.config import parse_overrides
-    from pipelines.console import say
-    from pipelines.executors import open_executor
-    from pipelines.plan import Data
+    from pipelines.engine.console import say
+    from pipelines.engine.executors import pending
+    from pipelines.engine.store import JobStore
+    from pipelines.recipes.config import parse_overrides
     from pipelines.report import check_report, write_report
-    from pipelines.store import JobStore
-    from pipelines.study import load_study
+    from pipelines.studies.ablation import Ablation, to_run, train
+    from pipelines.studies.records import RecordStore
+    from pipelines.studies.variants import load_study
 
     names, settings = options.names_and_overrides(words)
     overrides = parse_overrides(settings)
-    studies = [load_study(name) for name in dict.fromkeys(names)]
+    studies = {name: load_study(name) for name in names}
     if not studies:
         raise FunnierError("Name a study, such as table2, or give a YAML file.")
-    if len({study.name for study in studies}) < len(studies):
+    if len({study.name for study in studies.values()}) < len(studies):
         raise FunnierError("Two of the studies have one name, so they would share their files.")
-    rows = dict.fromkeys(row for study in studies for row in study.rows)
+    rows = dict.fromkeys(row for study in studies.values() for row in study.rows)
     if unknown := [row for row in only or [] if row not in rows]:
         raise FunnierError(f"--only: no row is named {unknown[0]!r}; there are: {'; '.join(rows)}")
 
-    source = Data(options.data_path(data, download))
+    place = options.workplace(data, download, device, gpus, scheduler, overrides.get("precision"))
     by_folder: dict[Path, list[Ablation]] = {}
-    for study in studies:
-        ablation = Ablation(study, source, overrides, only or ())
+    for name, study in studies.items():
+        only_shows = published and not record and not Path(name).is_file()
+        ablation = Ablation(study, place, overrides, only or ([] if only_shows else study.rows))
         by_folder.setdefault(out or Path("runs") / ablation.recipe_name, []).append(ablation)
-    groups = [(path, JobStore(store or path / "jobs"), own) for path, own in by_folder.items()]
-    if dry_run:
-        for _, jobs, ablations in groups:
-            for ablation in ablations:
-                ablation.list_jobs(jobs)
-            say(f"{len(pending(ablations, jobs))} distinct jobs to do.")
-        return
+    kind = RecordStore if published or record else JobStore
+    groups = [(path, kind(store or path / "jobs"), own) for path, own in by_folder.items()]
     for folder, jobs, ablations in groups:
-        check_report(folder)
         for ablation in ablations:
-            ablation.prepare(folder, jobs)
-    for folder, jobs, ablations in groups:
-        with open_executor(jobs, gpus, scheduler) as executor:
+            ablation.list_jobs(jobs) if dry_run else ablation.prepare(folder, jobs)
+        if dry_run:
+            say(f"{len(pending(jobs, *to_run(ablations, jobs)))} distinct jobs to do.")
+        else:
+            check_report(folder)
+    for folder, jobs, ablations in [] if dry_run else groups:
+        with options.executor(jobs, gpus, scheduler) as executor:
             train(ablations, executor)
         for ablation in ablations:
+            if record and isinstance(jobs, RecordStore):
+                ablation.record(jobs)
             ablation.publish(folder, jobs)
         say(f"The report is {write_report(folder)}")

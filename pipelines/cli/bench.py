@@ -29,7 +29,7 @@ def bench(
     from pipelines.bench.prediction import bench_prediction
     from pipelines.bench.stages import bench_stages
     from pipelines.bench.training import bench_training
-    from pipelines.console import show_table
+    from pipelines.engine.console import show_table
 
     settings = ModelSettings(encoder=encoder, pretrained=pretrained)
     if what == "train":

@@ -23,12 +23,12 @@ def breakdown(
     import pandas as pd
 
     from competition.analysis import errors
+    from competition.analysis.unfun_predictions import read_hits, text_id
     from competition.data.export import write_csv
     from competition.data.unfun import load_unfun
-    from pipelines.console import say, show_table, warn
-    from pipelines.unfun.accuracy_tables import wide
-    from pipelines.unfun.pairs import texts_of
-    from pipelines.unfun.predictions import read_hits, text_id
+    from competition.tasks.unfun import texts_of
+    from pipelines.engine.console import say, show_table, warn
+    from pipelines.recipes.laughing_heads.accuracy_tables import wide
 
     if not (predictions or listing):
         raise FunnierError("Give a predictions file, or --list FILE for the headlines to predict.")

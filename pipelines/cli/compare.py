@@ -19,9 +19,9 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Test whether two sets of predictions differ, on the same rows."""
-    from pipelines import comparison
-    from pipelines.report.tables import METRICS, difference_text
-    from pipelines.scores import SPLITS, TASKS
+    from pipelines.recipes.scores import METRICS, SPLITS, TITLES
+    from pipelines.studies import comparison
+    from pipelines.studies.tables import difference_text
 
     results = comparison.compare(a, b, gold)
     if as_json:
@@ -31,7 +31,7 @@ def compare(
         metric, on = result["metric"], SPLITS.get(result["on"], result["on"])
         sample = " (sample: these are not results)" if result["sample"] else ""
         name = METRICS.get(metric, metric)
-        typer.echo(f"{TASKS[result['task']]}, {name} on {result['n']:,} rows: {on}{sample}")
+        typer.echo(f"{TITLES[result['task']]}, {name} on {result['n']:,} rows: {on}{sample}")
         typer.echo(f"  A       {result['a'][metric]:.4f}  {a}")
         typer.echo(f"  B       {result['b'][metric]:.4f}  {b}")
         how = f"95% interval and p from resampling {result['resampled']}"

@@ -16,7 +16,9 @@ def explain(
 ) -> None:
     """Show which words make a headline funny: how far its score falls without each."""
     predictor = options.open_model(model)
-    score, effects = predictor.score(headline, edit), predictor.explain(headline, edit)
+    score = predictor.score(headline, edit)
+    options.note_cuts(predictor)
+    effects = predictor.explain(headline, edit)
     typer.echo(f"{'Funniness (0 to 3)' if edit else 'Probability of funny'}: {score:.2f}")
     width, largest = effects["word"].str.len().max(), effects["effect"].abs().max() or 1
     for word, effect in effects.itertuples(index=False):

@@ -1,5 +1,7 @@
 """The arguments and options that several commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,6 +11,9 @@ from competition.errors import FunnierError
 
 if TYPE_CHECKING:
     from competition import predictor
+    from pipelines.engine.executors import Executor
+    from pipelines.engine.store import JobStore
+    from pipelines.recipes.plan import Workplace
 
 DOWNLOADS = Path("data")
 
@@ -20,13 +25,17 @@ Out = Annotated[Path | None, Option("--out", help="Where results go.  [default: 
 Store = Annotated[
     Path | None, Option("--store", help="A job store to share.  [default: jobs/ in --out]")
 ]
-DryRun = Annotated[bool, Option("--dry-run", help="List the jobs, and which are done.")]
+DryRun = Annotated[bool, Option("--dry-run", help="List the jobs, and why each has to run.")]
 Gpus = Annotated[str | None, Option("--gpus", help="One worker for each card, such as 0,1.")]
 Scheduler = Annotated[str | None, Option("--scheduler", help="The address of a Dask cluster.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Model = Annotated[Path, Argument(help="A run's folder, or its model/ folder.")]
 Precision = Annotated[
-    Literal["auto", "fp32", "bf16", "int8"], Option(help="int8 is faster on a CPU, and less exact.")
+    Literal["auto", "fp32", "bf16", "fp16", "int8"],
+    Option(help="auto is fp32. The others are faster, and other rows can then move a score."),
+]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda", "mps"], Option(help="auto takes a GPU that torch can use.")
 ]
 
 
@@ -39,14 +48,59 @@ def open_model(path: Path, precision: "predictor.Precision" = "auto") -> "predic
     return model
 
 
-def data_path(data: Path | None, download: bool) -> Path | None:
-    if not download:
-        return data
-    if data:
-        raise FunnierError("Give --data or --download, not both.")
-    from competition.data.download import fetch
+def workplace(
+    data: Path | None,
+    download: bool,
+    device: Device,
+    gpus: str | None,
+    scheduler: str | None,
+    precision: object,
+) -> "Workplace":
+    """Says first what the jobs will run on. `precision` is the override, if there is one."""
+    from competition.models.machine import choose_device, probe
+    from pipelines.engine.console import say, warn
+    from pipelines.recipes.plan import Workplace
 
-    return fetch(DOWNLOADS)
+    if data and download:
+        raise FunnierError("Give --data or --download, not both.")
+    if device != "auto" and (gpus or scheduler):
+        raise FunnierError("--device is for one process; leave it out with --gpus or --scheduler.")
+    choose_device(device)
+    machine = probe()
+    if scheduler:
+        from pipelines.engine.cluster import connect
+
+        with connect(gpus, scheduler) as client:
+            machine = client.submit(probe, pure=False).result()
+    chosen = machine.precision if precision in (None, "auto") else precision
+    say(f"Device: {machine.description}. Precision: {chosen}, unless a member sets its own.")
+    if machine.note:
+        warn(machine.note)
+    if download:
+        from competition.data.download import fetch
+
+        data = fetch(DOWNLOADS)
+    return Workplace(data, machine.precision)
+
+
+@contextmanager
+def executor(store: "JobStore", gpus: str | None, scheduler: str | None) -> Iterator["Executor"]:
+    if gpus is None and scheduler is None:
+        from pipelines.engine.executors import Executor
+
+        yield Executor(store)
+        return
+    from pipelines.engine.cluster import ClusterExecutor, connect
+
+    with connect(gpus, scheduler) as client:
+        yield ClusterExecutor(store, client)
+
+
+def note_cuts(model: "predictor.Predictor") -> None:
+    if model.cut:
+        echo(
+            f"{model.cut:,} text(s) were longer than `max_length`, and were read in part.", err=True
+        )
 
 
 def names_and_overrides(words: list[str]) -> tuple[list[str], list[str]]:

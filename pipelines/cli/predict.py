@@ -7,29 +7,47 @@ import typer
 
 from pipelines.cli import options
 
-_DECIMALS = 6
-
 
 def predict(
     model: options.Model,
     file: Annotated[Path, typer.Argument(help="A table of edits, pairs, or headlines (`text`).")],
-    out: Annotated[Path | None, typer.Option(help="A CSV file.  [default: the terminal]")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="A .csv, .tsv, .xlsx, .jsonl or CodaLab .zip.  [default: the terminal]"),
+    ] = None,
+    device: options.Device = "auto",
     precision: options.Precision = "auto",
 ) -> None:
     """Write id,pred for each row of a file of any size."""
-    from competition.data.export import csv_text
-    from competition.data.ids import refuse_dates
-    from competition.data.tables import iter_table
-    from competition.predictor import INPUTS
-    from pipelines.console import say
-    from pipelines.memory import recycled_memory
-    from pipelines.outputs import text_output
+    import numpy as np
+    import pandas as pd
 
-    predictor = options.open_model(model, precision)
-    with text_output(out) as stream, recycled_memory():
-        for table in iter_table(file, INPUTS):
-            refuse_dates(table)
-            rows = predictor.predict(table).round(_DECIMALS)
-            stream.write(csv_text(rows, header=not table.rows_before))
+    from competition.data.export import csv_text
+    from competition.data.ids import read_ids
+    from competition.data.tables import iter_table
+    from competition.models.machine import choose_device
+    from competition.prediction_files import writer_for
+    from competition.predictor import INPUTS
+    from pipelines.engine.console import say
+    from pipelines.engine.memory import recycled_memory
+    from pipelines.engine.outputs import Outputs
+
+    choose_device(device)
+    predictor, ids = options.open_model(model, precision), read_ids(file, INPUTS)
+    if out:
+        write = writer_for(out, next(iter_table(file, INPUTS)).kind, len(ids))
+        outputs = Outputs(out.parent, f"file-{out.name}", [out.name])
+        outputs.check()
+    blocks = []
+    with recycled_memory():
+        for answers in predictor.predict_blocks(iter_table(file, INPUTS)):
+            blocks.append(answers)
             if out:
-                say(f"Predicted {table.rows_before + len(rows):,} rows")
+                say(f"Predicted {sum(map(len, blocks)):,} of {len(ids):,} rows")
+    options.note_cuts(predictor)
+    rows = pd.DataFrame({"id": ids, "pred": np.concatenate(blocks).round(6)})
+    if not out:
+        typer.echo(csv_text(rows).encode(), nl=False)
+        return
+    with outputs.publishing() as folder:
+        write(rows, folder / out.name)

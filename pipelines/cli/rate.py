@@ -13,6 +13,8 @@ def rate(
     words: Annotated[list[str], typer.Argument(help="The candidates.")],
 ) -> None:
     """Rank candidate words for a headline, the funniest first (0 to 3)."""
-    scores = options.open_model(model).score(headline, words)
+    predictor = options.open_model(model)
+    scores = predictor.score(headline, words)
+    options.note_cuts(predictor)
     for score, word in sorted(zip(scores, words, strict=True), reverse=True):
         typer.echo(f"{score:.2f}  {word}")

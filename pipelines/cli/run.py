@@ -18,6 +18,7 @@ def run(
     out: options.Out = None,
     store: options.Store = None,
     dry_run: options.DryRun = False,
+    device: options.Device = "auto",
     gpus: options.Gpus = None,
     scheduler: options.Scheduler = None,
     submissions: Annotated[
@@ -25,30 +26,32 @@ def run(
     ] = None,
 ) -> None:
     """Train and score recipes: demo, quick, paper, paper-short, best, best-cpu, unfun, or yours."""
-    from pipelines import run as runner
-    from pipelines.config import load_recipe, parse_overrides
-    from pipelines.console import say
-    from pipelines.executors import open_executor
-    from pipelines.plan import Data, Plan
-    from pipelines.store import JobStore
+    from pipelines.engine.console import say
+    from pipelines.engine.store import JobStore
+    from pipelines.recipes import run as runner
+    from pipelines.recipes.config import load_recipe, parse_overrides
+    from pipelines.recipes.plan import Plan
+    from pipelines.report import check_report, write_report
 
     names, settings = options.names_and_overrides(words or [])
     overrides = parse_overrides(settings)
     recipes = {name: load_recipe(name, overrides) for name in names or ["demo"]}
-    source = Data(options.data_path(data, download))
+    place = options.workplace(data, download, device, gpus, scheduler, overrides.get("precision"))
     runs = []
     for name, recipe in recipes.items():
         folder = out if out and len(recipes) == 1 else (out or Path("runs")) / recipe.name
         jobs = JobStore(store or folder / "jobs", shared=store is not None)
-        runs.append((name, Plan(recipe, source), folder, jobs))
+        runs.append((name, Plan(recipe, place), folder, jobs))
     for _, plan, folder, jobs in runs:
         if dry_run:
             runner.list_jobs(plan, jobs)
         else:
             runner.prepare(plan, folder, jobs)
+            check_report(folder)
     for name, plan, folder, jobs in [] if dry_run else runs:
-        with open_executor(jobs, gpus, scheduler) as executor:
+        with options.executor(jobs, gpus, scheduler) as executor:
             runner.run(plan, folder, executor, name, overrides)
+        say(f"Results are in {folder}; open {write_report(folder)}")
         if plan.is_sample:
             say("That was the embedded sample. For the real data: ./run_all.sh quick --download")
             say("(or, from an installed package: funnier run quick --download)")

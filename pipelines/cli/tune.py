@@ -1,5 +1,6 @@
+"""funnier tune"""
+
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from typer import Argument, Option
@@ -22,27 +23,31 @@ def tune(
         Path | None, Option(help="The study's folder.  [default: runs/NAME-tuning]")
     ] = None,
     store: options.Store = None,
+    device: options.Device = "auto",
     gpus: options.Gpus = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Search a recipe's settings out of fold, and write the best as a recipe."""
-    from pipelines.config import load_recipe, parse_overrides
-    from pipelines.executors import open_executor
-    from pipelines.plan import Data
-    from pipelines.store import JobStore
-    from pipelines.tuning.space import load_space
-    from pipelines.tuning.study import Objective, run_study
+    from pipelines.engine.store import JobStore
+    from pipelines.recipes.config import flattened, load_recipe, parse_overrides, reached_by
+    from pipelines.studies.tuning.search import Objective, run_study
+    from pipelines.studies.tuning.space import load_space
 
     names, settings = options.names_and_overrides(words)
     if len(names) != 1:
         raise FunnierError("Give one recipe to tune, such as: funnier tune quick --trials 20")
-    recipe = load_recipe(names[0], parse_overrides(settings))
-    if not (recipe.edits or recipe.pairs):
-        raise FunnierError(f"The recipe {recipe.name} has no `edits` or `pairs` stage to tune.")
-    searched = load_space(space, names[0], recipe)
-    out = out or Path("runs") / f"{recipe.name}-tuning"
-    with TemporaryDirectory() as scratch:
-        source = Data(options.data_path(data, download))
-        objective = Objective(recipe, searched, source, Path(scratch))
-        with open_executor(JobStore(store or out / "jobs"), gpus, scheduler) as executor:
-            run_study(objective, trials, out, executor)
+    overrides = parse_overrides(settings)
+    recipe = load_recipe(names[0], overrides)
+    if not recipe.stages:
+        raise FunnierError(f"The recipe {recipe.name} has no stage to tune.")
+    fixed = {name for key, _ in flattened(overrides) for name in reached_by(recipe, key)}
+    searched = load_space(space, names[0], recipe, fixed)
+    place = options.workplace(data, download, device, gpus, scheduler, overrides.get("precision"))
+    objective, out = (
+        Objective(recipe, searched, place, fixed),
+        out or Path(f"runs/{recipe.name}-tuning"),
+    )
+    store = store or out / "jobs"
+    again = [*(["--data", str(place.path)] if place.path else []), "--store", str(store)]
+    with options.executor(JobStore(store), gpus, scheduler) as executor:
+        run_study(objective, trials, out, executor, again)

@@ -1,49 +1,80 @@
-"""Where things go in a chart. The templates draw them as inline SVG."""
+"""The report's charts, each as SVG in base 64."""
 
-import math
-from dataclasses import dataclass
+import base64
+import io
+from collections.abc import Mapping
+from typing import Any
 
+import matplotlib
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from competition.data.grades import MAX_GRADE
+
+_GRADE_STEP, _PREDICTION_STEP = 0.2, 0.1
+_GREY = "#808896"  # readable on a light and on a dark page
+_STYLE: Any = dict.fromkeys(
+    ("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _GREY
+) | {
+    "axes.edgecolor": _GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "text.parse_math": False,
+    "svg.hashsalt": "funnier",  # the same run gives the same bytes
+}
 
 
-@dataclass(frozen=True)
-class Axis:
-    label: str
-    ticks: list[tuple[float, str]]
-    low: float
-    high: float
-    start: float
-    end: float
-
-    def __call__(self, value: float) -> float:
-        share = (value - self.low) / (self.high - self.low)
-        return round(self.start + share * (self.end - self.start), 1)
-
-
-@dataclass(frozen=True)
-class Frame:
-    """Two axes, in a box of 480 by 300."""
-
-    x: Axis
-    y: Axis
-
-    @classmethod
-    def around(cls, x_label: str, xs: ArrayLike, y_label: str, ys: ArrayLike) -> "Frame":
-        return cls(_axis(x_label, xs, 52, 464), _axis(y_label, ys, 254, 12))
-
-    def points(self, xs: ArrayLike, ys: ArrayLike) -> str:
-        pairs = zip(np.asarray(xs).tolist(), np.asarray(ys).tolist(), strict=True)
-        return " ".join(f"{self.x(x)},{self.y(y)}" for x, y in pairs)
+@matplotlib.rc_context(_STYLE)
+def learning_curves(curves: Mapping[str, list[list[float]]]) -> dict[str, str]:
+    """A chart for each stage, whose losses share a scale, with a colour for each member."""
+    stages: dict[str, Axes] = {}
+    colours: dict[str, dict[str, str]] = {}
+    for job, points in curves.items():
+        stage, member, *_ = [*job.split("/"), job]
+        axes = stages[stage] = stages.get(stage) or _axes("step", "training loss")
+        own = colours.setdefault(stage, {})
+        label = None if member in own else f" {member}"
+        colour = own.setdefault(member, f"C{len(own)}")
+        axes.plot(*np.array(points).T, color=colour, label=label, marker="o", markevery=[-1], ms=4)
+        axes.legend()
+    return {stage: _svg(axes) for stage, axes in stages.items()}
 
 
-def _axis(label: str, values: ArrayLike, start: float, end: float) -> Axis:
-    """From a round number below the values to one above them, in at most about six steps."""
-    low, high = float(np.min(np.asarray(values))), float(np.max(np.asarray(values)))
-    if high - low < 1e-9:
-        low, high = low - 0.5, high + 0.5
-    power = 10 ** math.floor(math.log10((high - low) / 6))
-    step = next(power * n for n in (1, 2, 5, 10, 20) if power * n * 6 >= high - low)
-    counts = range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
-    ticks = [(count * step, f"{count * step:g}") for count in counts]
-    return Axis(label, ticks, ticks[0][0], ticks[-1][0], start, end)
+@matplotlib.rc_context(_STYLE)
+def grades(rows: pd.DataFrame) -> str:
+    """Counts on a grid, so that the page does not grow with the data."""
+    true = (rows["grade"] / _GRADE_STEP).round() * _GRADE_STEP
+    predicted = (rows["pred"] / _PREDICTION_STEP).round() * _PREDICTION_STEP
+    counts, axes = rows.groupby([true, predicted]).size(), _axes("judges' grade", "predicted grade")
+    axes.plot([0, MAX_GRADE], [0, MAX_GRADE], "--", color=_GREY, linewidth=1)
+    x, y = zip(*counts.index, strict=True)
+    axes.scatter(x, y, s=4 + 120 * counts / counts.max(), alpha=0.45, linewidth=0)
+    axes.plot(rows["pred"].groupby(true).mean(), color="C1")
+    return _svg(axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def accuracy_by_gap(bands: pd.DataFrame) -> str:
+    axes = _axes("accuracy", "gap between the grades")
+    whiskers = bands[["low", "high"]].sub(bands["estimate"], axis=0).abs().fillna(0).T
+    names = [f"{band.label}\n{band.n:,} pairs" for band in bands.itertuples()]
+    bars = axes.barh(names, bands["estimate"], xerr=whiskers, alpha=0.6, ecolor=_GREY)
+    axes.bar_label(bars, fmt="%.3f", padding=4)
+    axes.axvline(0.5, linestyle="--", color=_GREY, linewidth=1)
+    axes.set(xlim=(0, 1.1), ylim=axes.get_ylim()[::-1])
+    return _svg(axes)
+
+
+def _axes(x: str, y: str) -> Axes:
+    return Figure((5.6, 3.5), layout="constrained").add_subplot(xlabel=x, ylabel=y)
+
+
+def _svg(axes: Axes) -> str:
+    drawn = io.BytesIO()
+    figure = axes.get_figure(root=True)
+    assert figure
+    figure.savefig(drawn, format="svg", transparent=True, metadata={"Date": None})
+    return base64.b64encode(drawn.getvalue()).decode()

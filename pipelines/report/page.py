@@ -5,33 +5,33 @@ import csv
 from pathlib import Path
 from typing import Any
 
+from competition.data.export import write_table
 from competition.data.tables import read_table
 from competition.errors import FunnierError
 from competition.files import sha256
-from pipelines.outputs import Outputs
-from pipelines.report import sections
-from pipelines.report.saved import SUBTASKS, SavedRun
+from competition.tasks.task import beats_constant, main_metric
+from pipelines.engine.jobs import digest
+from pipelines.engine.outputs import Outputs
+from pipelines.recipes.manifest import source_digest
+from pipelines.recipes.saved_run import SUBTASKS, SavedRun
+from pipelines.recipes.scores import METRICS, NO_BETTER, SPLITS, TITLES
 from pipelines.report.standing import Standing, standing
-from pipelines.report.tables import METRICS, study_table, write_table
-from pipelines.scores import SPLITS, TASKS, main_metric
+from pipelines.studies.tables import study_table
 
 PAGE = "report.html"
 _INPUTS = ("metrics.json", "manifest.json", "predictions/*.csv", "studies/*.json", "unfun/**/*")
 _TEMPLATES = Path(__file__).with_name("templates")
+_BRAND = b'<p class="brand">funnier report</p>'
 
 
 def check_report(folder: Path) -> None:
     """Fail now, not after training, if a file of the user's is where the report would go."""
-    boards = (f"leaderboard/subtask-{n}.{kind}" for n in (1, 2) for kind in ("md", "tex", "csv"))
-    Outputs(folder, owner="report").check([PAGE, *boards])
+    _outputs(folder).check()
 
 
 def write_report(folder: Path) -> Path:
     """Returns the page's path. Does nothing if neither the run nor funnier has changed."""
-    from pipelines.jobs import digest
-    from pipelines.manifest import source_digest
-
-    run, outputs = SavedRun(folder), Outputs(folder, owner="report")
+    run, outputs = SavedRun(folder), _outputs(folder)
     inputs = {name: sha256(run.path(name)) for pattern in _INPUTS for name in run.names(pattern)}
     key = digest([inputs, source_digest()])
     if not outputs.is_current(key):
@@ -42,18 +42,29 @@ def write_report(folder: Path) -> Path:
             except KeyError as error:
                 raise FunnierError(f"{folder}: a saved file lacks {error}. Run again.") from error
             for task, (board, _, _, caption) in boards.items():
-                stem = staged / "leaderboard" / f"subtask-{SUBTASKS[task]}"
-                write_table(stem, f"{TASKS[task]} leaderboard", caption, board, board)
+                stem, title = staged / f"leaderboard/subtask-{SUBTASKS[task]}", TITLES[task]
+                write_table(
+                    stem, f"{title} leaderboard", caption, board, board.assign(caption=caption)
+                )
     return folder / PAGE
+
+
+def _outputs(folder: Path) -> Outputs:
+    boards = (f"leaderboard/subtask-{n}.{kind}" for n in (1, 2) for kind in ("md", "tex", "csv"))
+    is_ours = (folder / PAGE).is_file() and _BRAND in (folder / PAGE).read_bytes()
+    return Outputs(folder, "report", [PAGE, *boards], is_ours)
 
 
 def _render(run: SavedRun, boards: dict[str, Standing]) -> str:
     from jinja2 import Environment, FileSystemLoader
 
+    from pipelines.report import charts, sections
+
     pages = Environment(
         loader=FileSystemLoader(_TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    pages.globals.update(TASKS=TASKS, SPLITS=SPLITS, METRICS=METRICS, main_metric=main_metric)
+    pages.globals.update(TASKS=TITLES, SPLITS=SPLITS, METRICS=METRICS, NO_BETTER=NO_BETTER)
+    pages.globals.update(main_metric=main_metric, beats_constant=beats_constant)
     pages.filters["study_table"] = study_table
     metrics = run.metrics
     return pages.get_template("report.html").render(
@@ -65,7 +76,7 @@ def _render(run: SavedRun, boards: dict[str, Standing]) -> str:
         details=metrics.get("details", {}),
         boards=boards,
         studies=run.studies,
-        curves=sections.learning_curves(metrics.get("curves", {})),
+        curves=charts.learning_curves(metrics.get("curves", {})),
         unfun=_unfun(run),
         **sections.from_predictions(run),
     )

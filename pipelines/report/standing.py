@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from competition.data.leaderboard import leaderboard, rank
-from pipelines.report.saved import SUBTASKS, SavedRun
-from pipelines.report.tables import METRICS
-from pipelines.scores import SPLITS, main_metric
+from competition.tasks.task import main_metric
+from pipelines.recipes.saved_run import SUBTASKS, SavedRun
+from pipelines.recipes.scores import METRICS, SPLITS
 
 # The number of rows in each official test file, and the fingerprint of its ids.
 OFFICIAL_TEST = {"edits": (3024, "0ce9de6402ba581f"), "pairs": (2960, "5bc93d79d812bcea")}

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-
-from competition.errors import FunnierError
 from pipelines.jobs import Job
 from pipelines.store import JobStore
+
+from competition.errors import FunnierError
 
 distributed = pytest.importorskip("distributed")
 

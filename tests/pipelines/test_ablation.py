@@ -3,12 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-
-from competition.data.corpus import SAMPLE
-from competition.errors import DivergedError, FunnierError
 from pipelines.ablation import Ablation
 from pipelines.plan import Data
 from pipelines.study import load_study
+
+from competition.data.corpus import SAMPLE
+from competition.errors import DivergedError, FunnierError
 
 SHIPPED = ["table2", "table3", "cleaning", "fusion", "folds"]
 

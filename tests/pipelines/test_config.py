@@ -1,9 +1,9 @@
 import pytest
+from pipelines.config import SHIPPED, load_recipe, parse_overrides
+from pipelines.jobs import digest
 
 from competition.errors import FunnierError
 from competition.models.settings import ModelSettings
-from pipelines.config import SHIPPED, load_recipe, parse_overrides
-from pipelines.jobs import digest
 
 
 def recipe_with(name, *words):

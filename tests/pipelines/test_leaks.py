@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-
 from pipelines.config import load_recipe, parse_overrides
 from pipelines.executors import Executor
 from pipelines.semeval.stage import SemEvalStage

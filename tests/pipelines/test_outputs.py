@@ -1,7 +1,7 @@
 import pytest
+from pipelines.outputs import Outputs
 
 from competition.errors import FunnierError
-from pipelines.outputs import Outputs
 
 
 def publish(folder, files, key=""):

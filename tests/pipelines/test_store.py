@@ -3,11 +3,11 @@ import time
 
 import pandas as pd
 import pytest
-
-from competition.errors import DivergedError
 from pipelines.executors import Executor
 from pipelines.jobs import Job, digest
 from pipelines.store import JobStore
+
+from competition.errors import DivergedError
 
 CALLS = []
 

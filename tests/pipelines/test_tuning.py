@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-
-from competition.data.corpus import SAMPLE
-from competition.files import read_json
 from pipelines.config import load_recipe
 from pipelines.executors import Executor
 from pipelines.plan import Data
 from pipelines.tuning.space import load_space
 from pipelines.tuning.study import Objective
+
+from competition.data.corpus import SAMPLE
+from competition.files import read_json
 
 # The real command, killed while its second trial is between two folds.
 KILLED = """

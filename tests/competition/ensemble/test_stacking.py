@@ -5,11 +5,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from competition.ensemble.features import FEATURES
 
 from competition.data.folds import assign_folds
 from competition.ensemble import boosting
 from competition.ensemble.combiner import Combiner
-from competition.ensemble.features import FEATURES
 from competition.ensemble.pair_blend import fit_pair_blend
 from competition.ensemble.screening import screen
 from competition.ensemble.stacking import FOLDS, stack

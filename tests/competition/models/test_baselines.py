@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from pipelines.unfun.pairs import examples_of, texts_of
 
 from competition.errors import FunnierError
 from competition.models.baselines import baseline_network, read_vectors
@@ -8,7 +9,6 @@ from competition.models.examples import Text
 from competition.models.prediction import predict
 from competition.models.settings import ModelSettings
 from competition.models.training import train
-from pipelines.unfun.pairs import examples_of, texts_of
 
 
 @pytest.mark.parametrize("header", ["", "4 2\n"])

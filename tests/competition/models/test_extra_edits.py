@@ -1,7 +1,7 @@
 import pandas as pd
+from competition.models.extra_edits import transfer_edits, unfun_edits
 
 from competition.data.humicroedit import edit_keys
-from competition.models.extra_edits import transfer_edits, unfun_edits
 
 
 def test_transfer_edits_are_new_ungraded_and_free_of_row_order(sample):

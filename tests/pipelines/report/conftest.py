@@ -2,10 +2,10 @@ import json
 
 import pandas as pd
 import pytest
-
-from competition.data.export import write_csv
 from pipelines.report.saved import SavedRun
 from pipelines.scores import score_rows
+
+from competition.data.export import write_csv
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import re
 
 import pandas as pd
 import pytest
+from pipelines.report.saved import SavedRun
 
 from competition.data.corpus import load_corpus
 from pipelines.report import standing, write_report
-from pipelines.report.saved import SavedRun
 from pipelines.report.sections import accuracy_by_gap, agreement
 
 MARKUP = "<script>x</script>"

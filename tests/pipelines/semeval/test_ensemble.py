@@ -4,18 +4,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-
-from competition.data.corpus import SAMPLE
-from competition.data.humicroedit import side
 from competition.ensemble.edit_model import EditModel
 from competition.ensemble.pair_model import PairModel
-from competition.files import read_json
-from competition.submission import read_predictions
 from pipelines.config import as_typed, load_recipe
 from pipelines.executors import Executor
 from pipelines.jobs import in_order
 from pipelines.semeval.stage import SemEvalStage
 from pipelines.store import JobStore
+
+from competition.data.corpus import SAMPLE
+from competition.data.humicroedit import side
+from competition.files import read_json
+from competition.submission import read_predictions
 
 
 @pytest.fixture

@@ -4,11 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-
-from competition.data.corpus import SAMPLE
-from competition.data.unfun import load_unfun
 from competition.ensemble.headline_model import HeadlineModel
-from competition.errors import FunnierError
 from pipelines.config import load_recipe
 from pipelines.executors import Executor
 from pipelines.jobs import in_order
@@ -20,6 +16,10 @@ from pipelines.unfun.network_tasks import values_of
 from pipelines.unfun.pairs import capped, humicroedit_pairs, labelled_texts
 from pipelines.unfun.predictions import read_hits
 from pipelines.unfun.stage import UnfunStage
+
+from competition.data.corpus import SAMPLE
+from competition.data.unfun import load_unfun
+from competition.errors import FunnierError
 
 
 def recipe_of(tiny, edits=None, **more):

@@ -1,0 +1,78 @@
+"""What every kind of member does."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from competition.settings import Settings
+from competition.tasks import Task
+
+
+class MemberSettings(Settings):
+    """All that can change what a member learns. A recipe can set and tune each field."""
+
+    kind: str = Field("pretrained", description="The kind of member.")
+
+    def models(self) -> tuple[str, ...]:
+        """The pretrained models that fitting loads, by hub name or folder."""
+        return ()
+
+    def code(self) -> tuple[Any, ...]:
+        """The functions, and the names of modules, that these settings pick."""
+        return ()
+
+
+class BaseMember:
+    """Fits on rows, saves itself, and predicts rows. Importing its file must not import torch."""
+
+    Settings: ClassVar[type[MemberSettings]] = MemberSettings
+    tasks: ClassVar[tuple[str, ...]] = ("edits", "pairs", "unfun")
+
+    def __init__(self, task: Task, settings: Any) -> None:
+        self.task, self.settings = task, settings
+        self.progress = lambda done, total: None
+        """Call it as the work goes on."""
+        self.scratch: Path | None = None
+        """A folder that outlives a kill during `fit`."""
+        self.untrained: np.ndarray | None = None
+        """The scores of `sample(rows)` before fitting, if any: a collapse shrinks them."""
+
+    @classmethod
+    def settings_class(cls, task: Task) -> type[MemberSettings]:
+        return cls.Settings
+
+    def fit(self, rows: pd.DataFrame, seed: int) -> dict[str, Any] | None:
+        """Learn `task.targets(rows)`, each by its `weight`. May return facts for the record."""
+        raise NotImplementedError
+
+    def predict(self, rows: pd.DataFrame) -> np.ndarray:
+        """A score for each row; or [row, output], with the score first."""
+        raise NotImplementedError
+
+    def save(self, folder: Path) -> None:
+        """Write what was learned, with no pickle. The settings are already there."""
+        raise NotImplementedError
+
+    def load(self, folder: Path) -> None:
+        raise NotImplementedError
+
+    def set_precision(self, precision: str) -> None:
+        """The number type of `predict`, for a member that has a choice."""
+
+    def count_cut(self, rows: pd.DataFrame) -> int:
+        """How many of the rows are too long to be read whole."""
+        return 0
+
+    def outputs(self, rows: pd.DataFrame) -> np.ndarray:
+        """`predict`, always as [row, output]."""
+        if rows.empty:
+            return np.zeros((0, 1))
+        return np.asarray(self.predict(rows), dtype=float).reshape(len(rows), -1)
+
+    def sample(self, rows: pd.DataFrame, count: int = 128) -> pd.DataFrame:
+        """The training rows on which a fit is checked."""
+        order = pd.util.hash_array(self.task.sort_keys(rows).astype(str).to_numpy(dtype=object))
+        return rows.iloc[np.unique(order, return_index=True)[1][:count]]

@@ -1,0 +1,165 @@
+"""`kind: pretrained`: an encoder with a head, fine-tuned by the one trainer."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, model_validator
+
+from competition.members.base import BaseMember, MemberSettings
+from competition.models import heads
+from competition.models.examples import Examples, Text
+from competition.models.forms import EDIT_FORMS, GRADE, SHIFT, contrasted, edit_examples, edit_texts
+from competition.models.settings import ModelSettings
+from competition.tasks import Task, edits, pairs, unfun
+
+if TYPE_CHECKING:
+    from competition.models.network import Network
+
+
+class NetworkSettings(MemberSettings, ModelSettings):
+    """A subclass for each task says how its rows become examples."""
+
+    def models(self) -> tuple[str, ...]:
+        return (self.encoder,)
+
+    def code(self) -> tuple[Any, ...]:
+        return (f"{heads.__name__}.{self.head}",)
+
+    def texts(self, task: Task, rows: pd.DataFrame) -> list[Text]:
+        return task.texts(rows)
+
+    def examples(self, task: Task, rows: pd.DataFrame) -> Examples:
+        raise NotImplementedError
+
+    def outputs(self, answers: np.ndarray) -> np.ndarray:
+        return answers
+
+
+class EditScorer(NetworkSettings):
+    form: str = Field("replaced", description="The input form: `replaced`, `original` or `arrow`.")
+    judge_weights: bool = Field(False, description="Weigh each edit by its number of judges.")
+
+    @model_validator(mode="after")
+    def _scores_edits(self) -> Self:
+        if self.form not in EDIT_FORMS:
+            raise ValueError(f"form must be one of {', '.join(EDIT_FORMS)}, not {self.form!r}")
+        self.require_head("edits")
+        return self
+
+    def code(self) -> tuple[Any, ...]:
+        return *super().code(), EDIT_FORMS[self.form]
+
+    def texts(self, task: Task, rows: pd.DataFrame) -> list[Text]:
+        return edit_texts(rows, self.form)
+
+    def examples(self, task: Task, rows: pd.DataFrame) -> Examples:
+        examples = edit_examples(rows, self.form, judge_weights=self.judge_weights)
+        examples.targets[:, GRADE] = task.targets(rows)
+        examples.targets[:, SHIFT] = edits.shifts(rows)
+        examples.weights[:] *= rows["weight"].to_numpy()
+        return examples
+
+
+class PairClassifier(NetworkSettings):
+    head: str = Field("ei", description="`pair`, `ei` (as published) or `ei_fast`.")
+
+    @model_validator(mode="after")
+    def _classifies_pairs(self) -> Self:
+        self.require_head("pairs")
+        return self
+
+    def examples(self, task: Task, rows: pd.DataFrame) -> Examples:
+        return Examples.of(list(rows["id"]), task.texts(rows), pairs.shares(rows), rows["weight"])
+
+    def outputs(self, answers: np.ndarray) -> np.ndarray:
+        return pairs.outputs_of(answers)
+
+
+class HeadlineScorer(NetworkSettings):
+    head: str = Field("contrast", description="The head of the `ours` setup.")
+    pooling: Literal["span", "first", "mean"] = Field(
+        "first", description="The summary token, or the mean of the words. Baselines use the mean."
+    )
+    batch_size: int = Field(32, ge=2, description="Headlines per step; a pair counts as two.")
+
+    def for_model(self) -> ModelSettings:
+        per_step = self.batch_size if self.head == "single" else self.batch_size // 2
+        return super().for_model().model_copy(update={"batch_size": per_step})
+
+    def examples(self, task: Task, rows: pd.DataFrame) -> Examples:
+        both = unfun.pairs_of(rows)
+        texts = [text for sides in sorted(both.to_numpy().tolist()) for text in contrasted(*sides)]
+        if self.head != "single":
+            return Examples.of(list(both.index), texts, np.ones(len(both)), arity=2)
+        rows, marked = unfun.distinct(rows), {text.first: text for text in texts}
+        texts = [marked.get(text.first, text) for text in task.texts(rows)]
+        return Examples.of(list(rows["text"]), texts, rows["label"], rows["weight"])
+
+    def outputs(self, answers: np.ndarray) -> np.ndarray:
+        if answers.shape[1] == 1:
+            return answers
+        return np.column_stack([(answers[:, 0] - answers[:, 1]) / 2, answers])
+
+
+class Member(BaseMember):
+    settings: NetworkSettings
+    network: "Network"
+    _SETTINGS: ClassVar[dict] = {
+        "edits": EditScorer,
+        "pairs": PairClassifier,
+        "unfun": HeadlineScorer,
+    }
+
+    @classmethod
+    def settings_class(cls, task: Task) -> type[MemberSettings]:
+        return cls._SETTINGS[task.name]
+
+    def new_network(self, seed: int) -> "Network":
+        from competition.models.network import Network
+
+        return Network.create(self.settings.for_model(), seed)
+
+    def fit(self, rows: pd.DataFrame, seed: int) -> dict[str, Any] | None:
+        from competition.models.training import train
+
+        def start() -> "Network":
+            self.network = self.new_network(seed)
+            self.untrained = self.outputs(self.sample(rows))[:, 0]
+            return self.network
+
+        examples = self.settings.examples(self.task, rows)
+        done = train(start, examples, seed, checkpoint_folder=self.scratch, progress=self.progress)
+        return {
+            "examples": len(examples),
+            "curve": [(step, round(loss, 5)) for step, loss in done.curve],
+            "passes_per_step": done.passes_per_step,
+            "resumed_after_epoch": done.resumed_after_epoch,
+        }
+
+    def predict(self, rows: pd.DataFrame) -> np.ndarray:
+        from competition.models.prediction import predict
+
+        texts = self.settings.texts(self.task, rows)
+        return self.settings.outputs(predict(self.network, texts, progress=self.progress))
+
+    def count_cut(self, rows: pd.DataFrame) -> int:
+        return self.network.count_cut(self.settings.texts(self.task, rows))
+
+    def set_precision(self, precision: Any) -> None:
+        if precision == "int8":
+            from competition.models.int8 import quantise
+
+            quantise(self.network)
+        else:
+            self.network.set_precision(precision)
+
+    def save(self, folder: Path) -> None:
+        # Unfun's recipe keeps a dozen networks to look into.
+        self.network.save(folder, half=self.task.name == "unfun")
+
+    def load(self, folder: Path) -> None:
+        from competition.models.network import Network
+
+        self.network = Network.load(folder)

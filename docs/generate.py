@@ -1,0 +1,109 @@
+"""Rewrites the manual's generated parts. From a checkout: `python -m docs.generate`."""
+
+import json
+import re
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from competition.data.export import markdown_table
+from competition.files import read_json
+from competition.models.settings import ModelSettings
+from pipelines.engine.console import duration
+from pipelines.recipes.config import as_typed
+from pipelines.recipes.scores import summary_table
+from pipelines.recipes.settings import Recipe
+
+ROOT = Path(__file__).parent.parent
+_PART = re.compile(r"(<!-- generated: (\w+) ?(.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def pages() -> list[Path]:
+    return [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def regenerated(page: str) -> str:
+    """Fills each `<!-- generated: KIND FILE... -->` up to its `<!-- end -->`."""
+
+    def fill(part: re.Match[str]) -> str:
+        return part[1] + _KINDS[part[2]](*(ROOT / name for name in part[3].split())) + part[4]
+
+    return _PART.sub(fill, page)
+
+
+def _run(manifest_path: Path) -> str:
+    manifest = read_json(manifest_path)
+    words = ["./run_all.sh", _config(manifest), "--data", "DATA", *as_typed(manifest["overrides"])]
+    table = markdown_table(summary_table(manifest["scores"]))
+    took = f"{'; '.join(manifest['hardware'])}. Its jobs took {duration(manifest['job_seconds'])}."
+    return f"```sh\n{shlex.join(words)}\n```\n\n{table}\n{took}\n"
+
+
+def _config(manifest: dict[str, Any]) -> str:
+    return manifest.get("config", manifest["recipe"])
+
+
+def _headline(*manifest_paths: Path) -> str:
+    rows = []
+    for manifest in map(read_json, manifest_paths):
+        dev = {task: splits.get("dev", {}) for task, splits in manifest["scores"].items()}
+        scores = dev.get("edits", {}).get("rmse"), dev.get("pairs", {}).get("accuracy")
+        stages = (manifest["settings"][name] or {} for name in ("edits", "pairs"))
+        members = (member for stage in stages for member in stage.get("members", {}).values())
+        encoders = dict.fromkeys(member["encoder"].split("/")[-1] for member in members)
+        rows.append([_config(manifest), ", ".join(encoders), *(s and f"{s:.4f}" for s in scores)])
+    return markdown_table(pd.DataFrame(rows, columns=["Run", "Encoders", "RMSE", "Accuracy"]))
+
+
+def _bench(path: Path) -> str:
+    result = read_json(path)
+    table = pd.DataFrame(result["contenders"]).T.rename(columns=lambda n: n.replace("_", " "))
+    ratios = "".join(f"; `{key}` {result[key]}" for key in result if key.startswith("ratio"))
+    return f"{markdown_table(table.reset_index(names=''))}\n{result['hardware']}{ratios}.\n"
+
+
+def _tables(*paths: Path) -> str:
+    return "\n".join(re.sub(r"^#+ ", "### ", path.read_text("utf-8")) for path in paths)
+
+
+def _settings() -> str:
+    schema = Recipe.model_json_schema()
+    shared = ModelSettings.model_json_schema()["properties"]
+    tables = {"Recipe": schema["properties"], "Every member": shared}
+
+    def walk(properties: dict[str, Any], prefix: str) -> None:
+        for name, field in properties.items():
+            if not (found := re.search(r"#/\$defs/(\w+)", json.dumps(field))):
+                continue
+            key = prefix + name + (".NAME" if field.get("type") == "object" else "")
+            own = schema["$defs"][found[1]].get("properties", {})
+            tables[f"`{key}`"] = {n: f for n, f in own.items() if f != shared.get(n)}
+            walk(own, f"{key}.")
+
+    walk(schema["properties"], "")
+    return "\n".join(f"### {name}\n\n{_fields(own)}" for name, own in tables.items() if own)
+
+
+def _fields(properties: dict[str, Any]) -> str:
+    lines = ["| Setting | Default | Meaning |", "|---|---|---|"]
+    for name, field in properties.items():
+        plain = "default" in field and "$ref" not in field
+        default = f"`{json.dumps(field['default'])}`" if plain else ""
+        lines.append(f"| `{name}` | {default} | {field.get('description', '')} |")
+    return "\n".join(lines) + "\n"
+
+
+_KINDS: dict[str, Callable[..., str]] = {
+    "run": _run,
+    "headline": _headline,
+    "bench": _bench,
+    "settings": _settings,
+    "tables": _tables,
+}
+
+if __name__ == "__main__":
+    for page in pages():
+        page.write_text(regenerated(page.read_text("utf-8")), "utf-8")

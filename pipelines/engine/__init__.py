@@ -1,0 +1,1 @@
+"""Jobs, their store, and what runs them. It knows nothing of humour."""

@@ -1,0 +1,65 @@
+"""Running the jobs that are not done yet."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+
+from pipelines.engine.console import duration, progress_bar, say, warn
+from pipelines.engine.jobs import Job, in_order
+from pipelines.engine.memory import recycled_memory
+from pipelines.engine.store import JobStore
+
+
+def pending(store: JobStore, jobs: Iterable[Job], keep: Iterable[Job] = ()) -> dict[Job, str]:
+    """The jobs that have to run, in order, each with the reason. `keep` must leave weights."""
+    jobs = in_order(jobs)
+    missing = [job for job in jobs if not store.find(job)]
+    wanted = [*keep, *(fit for job in missing for fit in job.reads_weights_of)]
+    reasons = {job.key: store.why(job) for job in [*missing, *filter(store.lacks_weights, wanted)]}
+    for job in jobs:
+        # On other hardware the same fit gives slightly other weights.
+        if any(fit.key in reasons for fit in job.reads_weights_of):
+            reasons[job.key] = "its model is to be fitted"
+    return {job: reasons[job.key] for job in jobs if job.key in reasons}
+
+
+class Executor:
+    """Runs jobs in this process, one after another."""
+
+    slots = 1
+    """How many jobs can run at once."""
+
+    def __init__(self, store: JobStore) -> None:
+        self.store = store
+
+    def run(self, jobs: Iterable[Job], keep: Collection[Job] = (), owner: str = "run") -> None:
+        """Afterwards `store[job]` has each job's result. Of weights, those of `keep` are left."""
+        store, jobs = self.store, in_order(jobs)
+        waiting = list(pending(store, jobs, keep))
+        if len(waiting) < len(jobs):
+            say(f"Reusing {len(jobs) - len(waiting)} of {len(jobs)} jobs, which are already done.")
+        for job in waiting:
+            if not store.find(job) and (store.root / job.key).exists():
+                warn(f"The files of '{job.name}' have changed since it ran. Redoing it.")
+        for job in keep:
+            store.keep(job, owner)
+        readers = Counter(fit.key for job in waiting for fit in job.reads_weights_of)
+        wanted = {*readers, *(job.key for job in keep)}
+        for number, job in enumerate(self._execute(waiting, wanted), 1):
+            store.forget()
+            readers.subtract(fit.key for fit in job.reads_weights_of)
+            for fit in (job, *job.reads_weights_of):
+                if not readers[fit.key]:
+                    store.release(fit)
+            record = store[job].record
+            resumed = record.get("resumed_after_epoch")
+            how = f", going on after epoch {resumed}" if resumed else ""
+            outcome = "FAILED after" if store[job].failure else "done in"
+            took = duration(record["seconds"])
+            say(f"[{number}/{len(waiting)}] {job.name}: {outcome} {took}{how}")
+
+    def _execute(self, jobs: list[Job], with_weights: set[str]) -> Iterator[Job]:
+        """Yield each job once it is done."""
+        for number, job in enumerate(jobs, 1):
+            with progress_bar(f"[{number}/{len(jobs)}] {job.name}") as report, recycled_memory():
+                self.store.run(job, report, job.key in with_weights)
+            yield job

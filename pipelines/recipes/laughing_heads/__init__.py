@@ -1,0 +1,1 @@
+"""Laughing Heads: its models, its attention analysis, and its tables."""

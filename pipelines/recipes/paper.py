@@ -1,0 +1,64 @@
+"""What a run or a study asks of each part of a recipe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from competition.saved_model import PART_OF
+from pipelines.engine.store import JobStore
+
+if TYPE_CHECKING:
+    from pipelines.recipes.stage import Stage
+
+Tables = dict[str, pd.DataFrame]
+"""By split."""
+
+
+@dataclass
+class Findings:
+    scores: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
+    """By task, then split: what `Task.evaluate` gives."""
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The members and models that are unfit for their ensemble, and why."""
+    has_collapsed: bool = False
+
+
+class Paper:
+    """The stages that share one corpus, and the files that a run writes for them."""
+
+    def __init__(
+        self,
+        stages: Sequence["Stage"],
+        data_hashes: dict[str, str],
+        notes: list[str],
+        is_sample: bool,
+    ) -> None:
+        self.stages, self.data_hashes, self.is_sample = stages, data_hashes, is_sample
+        self.notes = [*notes, *(note for stage in stages for note in stage.notes)]
+        self.jobs = [job for stage in stages for job in stage.jobs]
+        self.keep = [job for stage in stages for job in stage.keep]
+        self.constants: dict[str, float] = {}
+        """By task, the answer that its scores are shown beside."""
+
+    def tables(self, store: JobStore, findings: Findings) -> dict[str, Tables]:
+        """By task and split: the labelled rows, with `pred` and the members' scores."""
+        raise NotImplementedError
+
+    def finish(self, store: JobStore, folder: Path, findings: Findings) -> None:
+        """Write predictions, tables and submissions into `folder`, from the finished jobs."""
+        raise NotImplementedError
+
+    def save_model(self, store: JobStore, folder: Path, findings: Findings) -> dict[str, str]:
+        """Write its parts of `model/` into `folder`, and say what each part is."""
+        parts = {PART_OF[stage.task.name]: stage for stage in self.stages}
+        saved = {part: stage.save_model(store, folder / part) for part, stage in parts.items()}
+        return {part: what for part, what in saved.items() if what}
+
+
+def with_labels(rows: pd.DataFrame, by_id: pd.DataFrame) -> pd.DataFrame:
+    return rows.join(by_id, on="id", how="inner").reset_index(drop=True)

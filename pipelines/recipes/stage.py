@@ -1,0 +1,273 @@
+"""The one path of every task: members on folds, screened, combined, distilled and saved."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from competition.ensemble.combiner import Combiner
+from competition.ensemble.ensemble import LANGUAGE_MODEL, save_ensemble
+from competition.ensemble.screening import Screened
+from competition.errors import FunnierError, UnusableModel
+from pipelines.engine.jobs import WEIGHTS, Derived, Job, resolved
+from pipelines.engine.store import JobStore
+from pipelines.recipes.models import Model, Predictions, Rows, label, merged, screened
+from pipelines.recipes.paper import Findings, Tables
+from pipelines.recipes.settings import MemberRole, OutsideFiles, Role, StageSettings
+from pipelines.recipes.splits import HELD_OUT, Run, Splits
+from pipelines.recipes.stack import OWN, Features, Stack
+from pipelines.recipes.student import TRANSFER, lessons, shared_out
+
+
+class Slot(NamedTuple):
+    """A model's place in an ensemble."""
+
+    member: str
+    run: Run
+
+
+class Stage:
+    """Making a stage lists its jobs. It trains nothing and imports no torch.
+
+    A subclass changes only what its paper does otherwise. `precision` is what `auto` stands for.
+    """
+
+    def __init__(self, settings: StageSettings, splits: Splits, precision: str) -> None:
+        self.settings, self.splits, self.task = settings, splits, splits.task
+        self.precision, self.members = precision, self.ensemble_members()
+        self.notes: list[str] = []
+        self.fitted: list[Model] = []
+        self.models = {
+            slot: model
+            for name in self.members
+            for run in self.runs(name)
+            for slot, model in self.models_of(name, run)
+        }
+        self.kept = self.slots_to_save()
+        for slot in self.kept:  # so that the saved model gives these very answers
+            rows = splits.held_out(slot.run.fold)
+            self.models[slot].predicting(
+                {s: self.readable(rows[s]) for s in rows if s != "oof"}, "fp32"
+            )
+        self.stack = self._stack()
+        self.student = self._student()
+
+    def ensemble_members(self) -> dict[str, MemberRole]:
+        return self.settings.members
+
+    def runs(self, member: str) -> list[Run]:
+        return self.splits.runs(self.settings.cv_folds, self.settings.full_runs)
+
+    def training(self, sources: Tables, member: Role) -> Rows:
+        """What a member is fitted on, from the labelled rows by source."""
+        return Derived(merged, sources=sources)
+
+    def readable(self, rows: pd.DataFrame) -> Rows:
+        """Unlabelled rows, as a member reads them."""
+        return rows
+
+    def features(self) -> Features | None:
+        """What the stack sees beside the members' scores."""
+        return None
+
+    def outside(self) -> dict[str, OutsideFiles]:
+        return {}
+
+    def models_of(self, member: str, run: Run) -> Iterator[tuple[Slot, Model]]:
+        rows = self.training(self.splits.training(run.fold), self.members[member])
+        yield Slot(member, run), self.model(member, run, rows)
+
+    def model(self, member: str, run: Run, rows: Rows) -> Model:
+        settings = self.members[member]
+        name = f"{self.task.name}/{label(member, settings)}/{run.name}"
+        held_out = {s: self.readable(own) for s, own in self.splits.held_out(run.fold).items()}
+        self.fitted.append(Model.of(name, self.task, self.resolved(settings), rows, run.seed))
+        return self.fitted[-1].predicting(held_out)
+
+    def resolved(self, member: Role) -> dict[str, Any]:
+        own = member.own(self.task.name)
+        return own | {"precision": self.precision} if own.get("precision") == "auto" else own
+
+    @property
+    def jobs(self) -> list[Job]:
+        """Each fit comes with what reads its weights, so that they need not stay for long."""
+        parts = [*self.fitted, self.stack, self.student]
+        return [job for part in parts if part for job in part.jobs]
+
+    @property
+    def keep(self) -> list[Job]:
+        """The fits whose weights the saved model needs."""
+        return [self.student.fit] if self.student else [self.models[s].fit for s in self.kept]
+
+    def slots_to_save(self) -> list[Slot]:
+        if self.splits.recipe.keep_members:
+            return list(self.models)
+        if self.settings.student or not self.settings.keep_weights:
+            return []
+        by_preference = sorted(self.models, key=lambda slot: slot.run.fold is not None)
+        return [next(s for s in by_preference if s.member == name) for name in self.members]
+
+    def _weights(self) -> dict[str, float]:
+        return {name: member.weight for name, member in self.members.items()}
+
+    def _predictions(self, *splits: str) -> Predictions:
+        found: Predictions = {name: {} for name in self.members}
+        for (member, run), model in self.models.items():
+            if own := {split: job for split, job in model.predictions.items() if split in splits}:
+                found[member][run.name] = own
+        return found
+
+    def _stack(self) -> Stack | None:
+        if not (settings := self.settings.stack) or not self.members:
+            return None
+        split = "oof" if any(slot.run.fold is not None for slot in self.models) else "dev"
+        if split == "dev" and self.outside():
+            raise FunnierError("Outside predictions need a stack: set edits.cv_folds to 1 or more.")
+        if split == "dev" and not settings.on_dev:
+            self.notes.append(f"With {self.task.name}.cv_folds=0 nothing is stacked.")
+            return None
+        members = self._predictions(split), self._weights()
+        return Stack(
+            self.splits, split, *members, settings.combiners, self.features(), self.outside()
+        )
+
+    def _student(self) -> Model | None:
+        settings, splits = self.settings.student, self.splits
+        if not settings or not self.members or splits.recipe.keep_members:
+            return None
+        sources = splits.training(None, with_dev=False)
+        transfer = self.task.recombined(merged(sources), settings.new_edits, splits.recipe.seed)
+        for name in self.members:
+            # Of a fold's models the last one teaches, which may have learned from pseudo-labels.
+            runs = {slot.run.seed: slot.run for slot in self.models if slot.member == name}
+            for run, share in shared_out(transfer, splits, list(runs.values())).items():
+                self.models[Slot(name, run)].predicting({TRANSFER: self.readable(share)})
+        teachers = self._predictions(TRANSFER)
+        inputs: dict[str, Any] = {"teachers": teachers, "weights": self._weights()}
+        if self.stack and self.stack.fitted_on != "dev":  # dev scores the student
+            inputs["stack"] = self.stack.job
+            if features := self.stack.features:
+                inputs |= {"language_model": features.model, "clusters": features.clusters}
+        inputs |= {
+            "labelled": self.training(sources, settings),
+            "transfer": self.readable(transfer),
+        }
+        rows = Derived(lessons, task=self.task.name, **inputs)
+        name, dev = f"{self.task.name}/student", {"dev"} & splits.frames.keys()
+        student = Model.of(name, self.task, self.resolved(settings), rows, splits.recipe.seed)
+        return student.predicting(
+            {split: self.readable(splits.unlabelled(split)) for split in dev}, "fp32"
+        )
+
+    def screened(self, store: JobStore) -> Screened:
+        return screened(resolved(self._predictions(*HELD_OUT), store.__getitem__))
+
+    def fitted_stack(self, store: JobStore, found: Screened) -> Stack | None:
+        """None if too little was left to fit it."""
+        stack = self.stack
+        is_fitted = stack and stack.fitted_on in found.outputs and not store[stack.job].failure
+        return stack if is_fitted else None
+
+    def _mean(self, found: Screened) -> Combiner:
+        names = next(iter(found.outputs.values()))
+        return Combiner.mean({name: self.members[name].weight for name in names})
+
+    def decide(
+        self, split: str, score: pd.Series, outputs: Tables, combiner: Combiner, findings: Findings
+    ) -> np.ndarray:
+        """The answers. `outputs` are the members', and `score` is the ensemble's, by id."""
+        return self.task.answers(score.to_numpy())
+
+    def tables(self, store: JobStore, findings: Findings) -> Tables:
+        """By split, a frame by id: `score`, `pred`, and a column `member:NAME` for each member."""
+        found = self.screened(store)
+        stack, combiner, record = self.fitted_stack(store, found), self._mean(found), {}
+        if stack:
+            record, combiner = store[stack.job].record, Combiner.load(store[stack.job].path())
+            findings.notes += stack.notes(store)
+        tables = {}
+        for split in (split for split in HELD_OUT if split in found.outputs):
+            scores = found.scores(split)
+            if stack:
+                scores = stack.with_outside(scores, split)
+                score = stack.combine(store, scores, split).reindex(scores.index)
+            else:
+                score = pd.Series(combiner.predict(scores, task=self.task), scores.index)
+            pred = self.decide(split, score, found.outputs[split], combiner, findings)
+            tables[split] = scores.add_prefix("member:").assign(score=score, pred=pred)
+        left_out = found.left_out | record.get("left_out", {})
+        findings.left_out |= left_out
+        findings.details["stack" if self.task.name == "edits" else f"{self.task.name}_stack"] = {
+            "chosen": record.get("chosen", "mean"),
+            "candidates": record.get("candidates", {}),
+            "weights": combiner.weights,
+            "left_out": left_out,
+        }
+        return tables
+
+    def side_tables(self, store: JobStore) -> Tables:
+        """Predictions of dev that are not the ensemble's own, by the name of their score."""
+        found = {}
+        if self.stack and self.stack.fitted_on == "dev" and not store[self.stack.job].failure:
+            members = self.screened(store)
+            scores = members.scores("dev")
+            mean = self._mean(members).predict(scores, task=self.task)
+            found["dev (plain mean)"] = pd.Series(mean, scores.index)
+        if self.student and (job := self.student.predictions.get("dev")) and not store[job].failure:
+            found["dev (student)"] = store[job].predictions()[0]
+        answers = self.task.answers
+        return {n: pd.DataFrame({"pred": answers(s.to_numpy())}, s.index) for n, s in found.items()}
+
+    def save_model(self, store: JobStore, folder: Path) -> str | None:
+        """Says what it saved; None if the recipe keeps no weights."""
+        if not self.keep:
+            return None
+        unusable = {job.name: why for job in self.keep if (why := store[job].failure)}
+        if self.student and not unusable:
+            self.save(store, folder, {"student": [self.student]}, Combiner({"student": 1.0}))
+            return "a student, distilled from the ensemble"
+        members, combiner = ({}, None) if self.student else self.saved_members(store)
+        if not members or not combiner:
+            causes = " ".join(f"{name}: {failure}" for name, failure in unusable.items())
+            raise UnusableModel(
+                f"No usable model is left to save, so nothing was published. "
+                f"{causes or 'They lie far from their siblings. Try another `seed`.'}"
+            )
+        self.save(store, folder, members, combiner)
+        return f"{sum(map(len, members.values()))} of {len(self.models)} model(s)"
+
+    def saved_members(self, store: JobStore) -> tuple[dict[str, list[Model]], Combiner | None]:
+        found = self.screened(store)
+        stack = self.fitted_stack(store, found)
+        combiner = Combiner.load(store[stack.job].path(OWN)) if stack else self._mean(found)
+        if not (combiner.trees and self.splits.recipe.keep_members):
+            combiner = combiner.linear()
+        if not (weighed := [name for name in combiner.weights if name in self.members]):
+            combiner = self._mean(found)
+            weighed = list(combiner.weights)
+        members: dict[str, list[Model]] = {}
+        for member, run in self.kept:
+            if member in weighed and f"{member}/{run.name}" not in found.left_out:
+                members.setdefault(member, []).append(self.models[Slot(member, run)])
+        if members and len(members) < len(weighed):
+            combiner = Combiner.mean({name: self.members[name].weight for name in members})
+        return members, combiner
+
+    def save(
+        self,
+        store: JobStore,
+        folder: Path,
+        members: dict[str, list[Model]],
+        combiner: Combiner,
+        **options: Any,
+    ) -> None:
+        names: dict[str, list[str]] = {}
+        for number, (member, models) in enumerate(members.items()):
+            names[member] = [f"{number}-{index}" for index in range(len(models))]
+            for name, model in zip(names[member], models, strict=True):
+                store.export(store[model.fit].path(WEIGHTS), folder / name)
+        save_ensemble(folder, names, combiner, **options)
+        if self.stack and self.stack.features and combiner.reads_features(members):
+            self.stack.features.save(store, folder / LANGUAGE_MODEL)

@@ -1,0 +1,52 @@
+"""The student: one small model that learns the ensemble's scores."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from competition.ensemble.combiner import Combiner
+from competition.features import features_of
+from competition.tasks import TASKS
+from pipelines.engine.jobs import Done
+from pipelines.recipes.models import Predictions, merged, screened
+from pipelines.recipes.splits import Run, Splits
+from pipelines.recipes.stack import OWN, with_features
+
+TRANSFER = "transfer"
+
+
+def shared_out(rows: pd.DataFrame, splits: Splits, runs: Sequence[Run]) -> dict[Run, pd.DataFrame]:
+    """The rows that the ensemble will score for the student, by the run that scores them.
+
+    One pass of each member then covers them, however many folds there are. A fold's models get that
+    fold's headlines, which they have not memorised. No model that saw dev teaches.
+    """
+    teachers = [run for run in runs if run.fold is not None] or runs
+    fold = rows["headline"].map(splits.fold_of)
+    teacher = fold.where(fold < len(teachers), pd.factorize(rows["headline"])[0] % len(teachers))
+    return {run: rows[teacher == number] for number, run in enumerate(teachers)}
+
+
+def lessons(
+    task: str,
+    labelled: pd.DataFrame,
+    transfer: pd.DataFrame,
+    teachers: Predictions,
+    weights: dict[str, float],
+    stack: Done | None = None,
+    language_model: str = "",
+    clusters: Done | None = None,
+) -> pd.DataFrame:
+    """The labelled rows, and the transfer rows with the ensemble's scores as their labels."""
+    scores = screened(teachers).scores(TRANSFER)
+    if stack and not stack.failure:
+        combiner = Combiner.load(stack.path(OWN))
+    else:
+        combiner = Combiner.mean({name: weights[name] for name in sorted(scores)})
+    features = None
+    if combiner.reads_features(scores):
+        describe = features_of(TASKS[task], language_model, clusters.path() if clusters else None)
+        features = describe(transfer.set_index("id"))
+    scores, rows = with_features(scores, transfer, features)
+    taught = TASKS[task].taught(rows, combiner.predict(scores, rows, TASKS[task]))
+    return pd.concat([labelled, merged({TRANSFER: taught})], ignore_index=True)

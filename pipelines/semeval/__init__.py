@@ -1,1 +1,0 @@
-"""SemEval-2020 Task 7, from the data to the submissions."""

@@ -1,0 +1,1 @@
+"""Many runs side by side: ablations, tuning and paired tests."""

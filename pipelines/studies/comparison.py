@@ -1,0 +1,106 @@
+"""Paired tests between two sets of predictions: rows of a study, runs, or anyone's files."""
+
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from competition.analysis.statistics import paired_test
+from competition.errors import FunnierError
+from competition.submission import align, read_gold, read_predictions
+from competition.tasks import TASKS
+from pipelines.recipes.saved_run import SUBTASKS, SavedRun
+
+Side: TypeAlias = SavedRun | pd.Series
+
+
+def difference(task: str, a: pd.DataFrame, b: pd.DataFrame) -> dict[str, Any] | None:
+    """The score of `a` minus that of `b`, on the labelled rows that both predicted."""
+    judge, theirs = TASKS[task], b.groupby("id")["pred"].first()
+    a = a[a["id"].isin(theirs.index)]
+    rows, first = judge.per_row(a)
+    if rows["headline"].nunique() < 2:
+        return None
+    second = judge.per_row(a.assign(pred=a["id"].map(theirs)))[1]
+    test = paired_test(first, second, rows["headline"], judge.transform)
+    return {"n": len(rows), **test._asdict()}
+
+
+def compare(a: Path, b: Path, gold: Path | None = None) -> list[dict[str, Any]]:
+    """A result for each subtask that both sides predict. A side is a run folder or a file."""
+    sides: list[Side] = [SavedRun(p) if p.is_dir() else read_predictions(p) for p in (a, b)]
+    runs = [side for side in sides if isinstance(side, SavedRun)]
+    sample = {"sample": any(run.metrics.get("sample", False) for run in runs)}
+    if gold:
+        subtask, rows = read_gold(gold)
+        task = "edits" if subtask == 1 else "pairs"
+        found = [_for_gold(side, task, rows) for side in sides]
+        return [_result(task, str(gold), rows, found) | sample]
+    if not runs:
+        raise FunnierError("Two prediction files need the labels too: add --gold FILE.")
+    results = []
+    for task in SUBTASKS:
+        for split in ("dev", "oof"):
+            if (rows := runs[0].predictions(task, split)) is None:
+                continue
+            found = [_for_split(side, task, split, rows) for side in sides]
+            if all(len(side) for side in found):
+                results.append(_result(task, split, rows, found) | sample)
+                break
+    if not results:
+        raise FunnierError(
+            f"{a} and {b} share no dev or out-of-fold row. For other rows, add --gold FILE."
+        )
+    return results
+
+
+def _for_split(side: Side, task: str, split: str, gold: pd.DataFrame) -> pd.DataFrame:
+    if isinstance(side, SavedRun):
+        return _of_run(side, task, split, gold)
+    if not side.index.isin(gold["id"]).any():
+        return pd.DataFrame()
+    # A run may have trained only some of its folds.
+    return _of_file(side[side.index.isin(gold["id"])] if split == "oof" else side, task, gold)
+
+
+def _for_gold(side: Side, task: str, gold: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(side, SavedRun):
+        return _of_file(side, task, gold)
+    rows = max((_of_run(side, task, split, gold) for split in ("dev", "test", "oof")), key=len)
+    if rows.empty:
+        raise FunnierError(f"{side.folder} has no predictions for the gold file's {task}.")
+    return rows
+
+
+def _of_file(predictions: pd.Series, task: str, gold: pd.DataFrame) -> pd.DataFrame:
+    return gold.assign(pred=align(predictions, gold, SUBTASKS[task]))
+
+
+def _of_run(run: SavedRun, task: str, split: str, gold: pd.DataFrame) -> pd.DataFrame:
+    """The gold rows that the run predicted. An id alone could be a row of other data."""
+    if (rows := run.predictions(task, split)) is None:
+        return pd.DataFrame()
+    keys = [key for key in ("id", "headline", "edit", "edit1", "edit2") if key in gold]
+    taken = list(dict.fromkeys([*keys, "headline", "pred"]))
+    return gold.drop(columns="pred", errors="ignore").merge(rows[taken], on=keys)
+
+
+def _result(task: str, on: str, gold: pd.DataFrame, sides: list[pd.DataFrame]) -> dict[str, Any]:
+    a, b = (side[side["id"].isin(other["id"])] for side, other in (sides, sides[::-1]))
+    known = next((side for side in (a, b) if "headline" in side), None)
+    groups = a["id"].set_axis(a["id"]) if known is None else known.set_index("id")["headline"]
+    a, b = (side.assign(headline=np.asarray(groups.loc[side["id"]])) for side in (a, b))
+    test, first, second = difference(task, a, b), *map(TASKS[task].evaluate, (a, b))
+    if not (test and first and second):
+        raise FunnierError(f"Too few labelled {task} that both sides predicted ({on}).")
+    return {
+        "task": task,
+        "on": on,
+        "metric": TASKS[task].metric,
+        "a": first,
+        "b": second,
+        **test,
+        "resampled": "rows" if known is None else "headlines",
+        "left_out": len(gold) - len(a),
+    }

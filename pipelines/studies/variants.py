@@ -1,0 +1,62 @@
+"""A study: named variants of one recipe, read from a YAML file."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from competition.errors import FunnierError
+from competition.settings import Settings
+from competition.tasks import TASKS
+from pipelines.recipes.config import find_config, flattened, load_recipe, read_yaml, validated
+from pipelines.recipes.settings import Recipe
+
+
+class Variant(Settings):
+    set: dict[str, Any] = Field({}, description="This row's overrides, by dotted key.")
+    published: float | None = Field(None, description="The paper's figure for this row.")
+
+
+class Study(Settings):
+    name: str = Field(pattern=r"^\w[\w.-]*$", description="Names the study's files.")
+    title: str = Field(description="The table's heading.")
+    recipe: str = Field(description="A shipped recipe, or a YAML file.")
+    task: Literal["edits", "pairs", "unfun", "unfun-paired"] = Field(description="What is scored.")
+    split: Literal["oof", "dev"] = Field(description="Where rows are tested against the baseline.")
+    note: str = Field("", description="Shown under the table.")
+    settings: dict[str, Any] = Field({}, description="Overrides for every row.")
+    baseline: str = Field(description="The row that the others are tested against.")
+    rows: dict[str, Variant] = Field(min_length=1, description="The table's rows, by name.")
+
+    @model_validator(mode="after")
+    def _baseline_is_a_row(self) -> Self:
+        if self.baseline not in self.rows:
+            raise ValueError(f"the baseline {self.baseline!r} is not one of the rows")
+        return self
+
+    def recipe_of(self, row: str, overrides: Mapping[str, Any]) -> Recipe:
+        """The study's settings, then the user's, then the row's, so that its name stays true."""
+        merged = dict(flattened(self.settings))
+        # Swapping the encoder of a member that the study took out must not bring it back.
+        removed = tuple(f"{key}." for key, value in merged.items() if value is None)
+        given = [item for item in flattened(overrides) if not item[0].startswith(removed)]
+        for key, value in [*given, *flattened(self.rows[row].set)]:
+            merged.pop(key, None)  # the last one counts, in its place
+            merged[key] = value
+        recipe = load_recipe(self.recipe, merged)
+        able = {TASKS[self.task].name, "edits" if self.task == "pairs" else ""}
+        if not able & recipe.stages.keys():
+            raise FunnierError(f"no model predicts {self.task}")
+        return recipe
+
+
+def load_study(name: str) -> Study:
+    path = find_config(name, "studies")
+    tree = {"name": path.stem} | read_yaml(path)
+    if (beside := path.parent / str(tree.get("recipe"))).is_file():
+        tree["recipe"] = str(beside)
+    if isinstance(rows := tree.get("rows"), dict):
+        tree["rows"] = {str(row): {} if given is None else given for row, given in rows.items()}
+    if "baseline" in tree:
+        tree["baseline"] = str(tree["baseline"])
+    return validated(Study, tree, f"study {name}")

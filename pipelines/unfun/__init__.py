@@ -1,1 +1,0 @@
-"""Laughing Heads: Unfun.me models and their analysis."""
