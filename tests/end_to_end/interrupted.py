@@ -8,7 +8,11 @@ import sys
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
-    ["competition.models.training", "pipelines.run", "transformers.models.roberta.modeling_roberta"]
+    [
+        "competition.models.training",
+        "pipelines.recipes.run",
+        "transformers.models.roberta.modeling_roberta",
+    ]
 )
 
 

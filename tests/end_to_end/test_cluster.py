@@ -4,17 +4,17 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from pipelines.jobs import Job
-from pipelines.store import JobStore
 
 from competition.errors import FunnierError
+from pipelines.engine.jobs import Job
+from pipelines.engine.store import JobStore
 
 distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    from pipelines.cluster import local_cluster
+    from pipelines.engine.cluster import local_cluster
 
     with local_cluster(["0", "1"]) as cluster, distributed.Client(cluster) as client:
         client.wait_for_workers(2)
@@ -49,8 +49,19 @@ def test_a_cluster_predicts_what_a_serial_run_does(cluster, funnier, paper_words
         pd.testing.assert_frame_equal(*tables, atol=1e-3)
 
 
+def test_unfun_runs_on_a_cluster_too(cluster, funnier, tiny):
+    words = "run", "demo", "edits=null", "pairs=null", f"encoder={tiny('bert')}", "epochs=1"
+    words += f"unfun.language_model={tiny('gpt2')}", "unfun.members.minilm=null"
+    funnier(*words, "--out", "serial")
+    funnier(*words, "--out", "spread", "--scheduler", cluster.scheduler.address)
+    tables = (
+        pd.read_csv(f"{run}/unfun/predictions/ours-single.csv") for run in ("serial", "spread")
+    )
+    pd.testing.assert_frame_equal(*tables, atol=1e-3)
+
+
 def test_a_workers_error_reaches_the_user(cluster, tmp_path):
-    from pipelines.cluster import ClusterExecutor
+    from pipelines.engine.cluster import ClusterExecutor
 
     job = Job("bad", step, {"name": "bad", "diary": str(tmp_path / "diary")})
     with pytest.raises(FunnierError, match="a message for the user"):
@@ -58,7 +69,7 @@ def test_a_workers_error_reaches_the_user(cluster, tmp_path):
 
 
 def test_a_killed_worker_costs_only_its_job(cluster, tmp_path):
-    from pipelines.cluster import ClusterExecutor
+    from pipelines.engine.cluster import ClusterExecutor
 
     job, diary, store = None, tmp_path / "diary", JobStore(tmp_path / "jobs")
     for name in ("first", "doomed", "last"):

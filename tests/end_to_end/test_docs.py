@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from competition.models import heads
-from pipelines import manual
+from docs import generate as manual
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -43,7 +43,7 @@ def test_the_example_head_trains_and_an_edit_to_it_reruns(quick, funnier, monkey
 def test_the_example_recipe_has_two_members(funnier, tiny, data):
     Path("mine.yaml").write_text(blocks("recipes.md", "yaml")[0])
     listed = funnier("run", "mine.yaml", "--data", data, "--dry-run", f"encoder={tiny('bert')}")
-    assert "edits/modern/fold 5" in listed
+    assert "edits/modern/fold 5: oof" in listed
 
 
 def test_every_link_leads_somewhere():
@@ -57,4 +57,4 @@ def test_the_generated_parts_are_current():
         pytest.skip("a local run has replaced the submissions that the manual describes")
     for page in manual.pages():
         text = page.read_text("utf-8")
-        assert manual.regenerated(text) == text, "run: python -m pipelines.manual"
+        assert manual.regenerated(text) == text, "run: python -m docs.generate"

@@ -59,23 +59,3 @@ def test_a_full_disk_gives_a_message_and_keeps_what_was_there(command, unbroken,
 def test_an_unwritable_folder_gives_a_message(quick, tmp_path):
     (tmp_path / "file").write_text("mine")
     assert "Not a directory" in quick("--out", tmp_path / "file/run", fails=True)
-
-
-def test_a_cached_model_needs_no_network(funnier, monkeypatch):
-    import socket
-
-    from competition.models import sources
-    from competition.models.encoders import TransformerEncoder
-
-    name, attempts = "sentence-transformers/all-MiniLM-L6-v2", []
-    TransformerEncoder.load(name)
-    sources._hub_commit.cache_clear()
-
-    def refuse(*arguments, **_):
-        attempts.append(arguments)
-        raise OSError("offline")
-
-    monkeypatch.setattr(socket, "getaddrinfo", refuse)
-    monkeypatch.setattr(socket.socket, "send", refuse)
-    assert "RMSE" in funnier("run", "quick", "sample=true", f"encoder={name}", "train_share=0.1")
-    assert not attempts

@@ -1,6 +1,10 @@
+import gc
 import io
 import json
+import re
 import shutil
+import weakref
+import zipfile
 from functools import partial
 from pathlib import Path
 
@@ -8,9 +12,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from safetensors.numpy import load_file, save_file
 
-from competition import load
+from competition import load, members
 from competition.data import tables
+from competition.ensemble import ensemble
 from competition.errors import FunnierError
 
 HEADLINE = "Mayor opens new <bridge/> today"
@@ -96,3 +102,88 @@ def test_out_replaces_only_an_earlier_prediction(model, funnier, data):
     before = edits.read_bytes()
     assert "in the way" in funnier("predict", "model", edits, "--out", edits, fails=True)
     assert edits.read_bytes() == before
+
+
+def test_out_writes_what_its_name_says(model, funnier, data):
+    edits = data / "subtask-1/dev.csv"
+    rows = read_csv(edits)
+    rows.loc[0, "id"] = "=1+1"
+    rows.to_csv(edits, index=False)
+    readers = {
+        "x.tsv": partial(read_csv, sep="\t"),
+        "x.csv.gz": read_csv,
+        "x.XLSX": partial(pd.read_excel, dtype={"id": str}),
+        "x.jsonl": partial(pd.read_json, lines=True),
+        "x.zip": read_csv,
+    }
+    for name, read in readers.items():
+        funnier("predict", "model", edits, "--out", name)
+        assert read(name)["pred"].tolist() == pytest.approx(model.score(rows).tolist(), abs=1e-5)
+    assert pd.read_excel("x.XLSX")["id"][0] == "=1+1"
+    assert zipfile.ZipFile("x.zip").namelist() == ["task-1-output.csv"]
+    funnier("predict", "model", data / "subtask-2/dev.csv", "--out", "pairs.zip")
+    assert "accuracy" in funnier("score", "pairs.zip", "--gold", data / "subtask-2/dev.csv")
+    assert "writes only" in funnier("predict", "model", edits, "--out", "x.parquet", fails=True)
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "head.safetensors", "tokenizer.json"])
+def test_a_damaged_model_is_refused(model, funnier, name):
+    path = Path("model/edits/0-0", name)
+    if name.endswith(".json"):
+        path.unlink()
+    else:
+        save_file({key: 0 * weight for key, weight in load_file(path).items()}, "zeros")
+        Path("zeros").replace(path)
+    assert f"damaged: {path}" in funnier("rate", "model", HEADLINE, "cat", fails=True)
+
+
+def test_by_default_other_rows_do_not_move_a_score(quick, data):
+    quick("precision=bf16")
+    edits, model = read_csv(data / "subtask-1/dev.csv"), load("runs/quick")
+    together, alone = model.score(edits), [model.score(edits[n : n + 1])[n] for n in range(10)]
+    assert together[:10].tolist() == pytest.approx(alone, abs=1e-5)
+    saved = read_csv("runs/quick/predictions/edits-dev.csv")["pred"]
+    assert together.tolist() == pytest.approx(saved.tolist(), abs=1e-5)
+    assert (load("runs/quick", "bf16").score(edits) - together).abs().max() > 1e-4
+
+
+def test_blocks_change_neither_cycles_nor_repeated_ids(funnier, paper_words, data, monkeypatch):
+    small = "pairs.members={xlnet: null, roberta: null}", "pairs.cv_folds=0", "head=ei", "lr=1e-5"
+    funnier("run", "paper-short", "--data", data, *paper_words, *small)
+    file, model = data / "subtask-2/train.csv", "runs/paper-short"
+    whole = funnier("predict", model, file)
+    rows = read_csv(file)
+    alone = [load(model).compare(rows[n : n + 2]).tolist() for n in range(0, 20, 2)]
+    assert np.ravel(alone).tolist() != read_csv(io.StringIO(whole))["pred"][:20].tolist()
+    in_twos = partial(tables.iter_table, rows=2)
+    monkeypatch.setattr(tables, "iter_table", in_twos)
+    monkeypatch.setattr("competition.data.ids.iter_table", in_twos)
+    assert funnier("predict", model, file) == whole
+    pd.concat([rows, rows[:1]]).to_csv(file, index=False)
+    assert "id is repeated: row 2" in funnier("predict", model, file, fails=True)
+
+
+def test_members_that_do_not_fit_are_loaded_one_at_a_time(quick, tiny, monkeypatch):
+    quick(f"edits.members.two.encoder={tiny('bert')}")
+    alive, opened = weakref.WeakSet(), members.load
+    counts = []
+
+    def counting(folder):
+        gc.collect()
+        alive.add(member := opened(folder))
+        counts.append(len(alive))
+        return member
+
+    monkeypatch.setattr(members, "load", counting)
+    expected = load("runs/quick").score(HEADLINE, "cat")
+    monkeypatch.setattr(ensemble, "available_memory", lambda: 0)
+    assert load("runs/quick").score(HEADLINE, "cat") == expected
+    assert counts == [1, 2, 1, 1]
+
+
+def test_rows_that_are_cut_are_counted(quick, funnier):
+    assert re.search(r"cut down.*: \d+ in training, \d+ in dev", quick("max_length=12"))
+    long = "word " * 200 + HEADLINE
+    printed = funnier("rate", "runs/quick", long, "cat", "tunnel")
+    assert "2 text(s) were longer" in printed
+    assert np.ptp(load("runs/quick").score(long, ["cat", "tunnel"])) > 0

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -29,7 +30,8 @@ def test_a_run_leaves_submissions_that_score_as_it_says(quick, funnier, data):
         assert scored[metric] == pytest.approx(manifest["scores"][task]["test"][metric], abs=1e-5)
     assert manifest == read("manifest.json", Path("submissions/quick"))
     assert len(manifest["data"]) == 8
-    assert all(manifest[key] for key in ("settings", "models", "hardware", "wall_seconds"))
+    assert all(manifest[key] for key in ("settings", "models", "hardware", "job_seconds"))
+    assert all(job["finished"] and job["hardware"] for job in manifest["jobs"].values())
 
 
 def test_a_renamed_run_records_the_recipe_that_it_came_from(quick):
@@ -42,7 +44,7 @@ def test_weights_are_on_the_disk_once_unless_the_store_is_shared(quick, funnier)
     quick()
     quick("description=published again")
     quick("--store", "runs/quick/jobs", "--out", "runs/other")
-    [stored] = Path("runs/quick/jobs").glob("*/network/model.safetensors")
+    [stored] = Path("runs/quick/jobs").glob("*/weights/model.safetensors")
     own, other = (
         Path(f"runs/{run}/model/edits/0-0/model.safetensors") for run in ("quick", "other")
     )
@@ -55,10 +57,10 @@ def test_a_second_run_reuses_its_jobs(quick, data):
     assert "to do" in quick("--dry-run")
     assert not RUN.exists()
     quick()
-    assert "Reusing 1 of 1" in quick()
+    assert "Reusing 3 of 3" in quick()
     assert "to do" not in quick("--dry-run")
-    assert quick("--dry-run", "edits.cv_folds=2").count("to do") == 2
-    assert "to do" in quick("--dry-run", "epochs=2")
+    assert quick("--dry-run", "edits.cv_folds=2").count("to do") == 2 * 4
+    assert "changed: epochs" in quick("--dry-run", "epochs=2")
     train = data / "subtask-1/train.csv"
     pd.read_csv(train, dtype=str, keep_default_na=False)[::-1].to_csv(train, index=False, sep=";")
     assert "to do" not in quick("--dry-run")
@@ -125,7 +127,10 @@ def test_the_spreadsheet_damaged_file_trains(quick, real_data):
 
 def test_the_paper_recipe_has_13_training_sets_for_each_family(funnier, paper_words):
     listed = funnier("run", "paper", "--data", SAMPLE, "--dry-run", *paper_words)
-    assert [listed.count(f"pairs/{name}/") for name in ("bert", "xlnet", "roberta")] == [13] * 3
+    assert [
+        len(re.findall(rf"pairs/{name}/[^:\n]+ to do", listed))
+        for name in ("bert", "xlnet", "roberta")
+    ] == [13] * 3
 
 
 def test_the_paper_runs_on_three_families_and_its_model_reproduces_it(funnier, paper_words, data):

@@ -11,7 +11,7 @@ from competition.data.tables import parse_numbers, read_table
 def test_formulas_stay_text_and_numbers_stay_numbers():
     frame = pd.DataFrame({"=a": ["=1+1", "@you", "-0.5", None], "n": [-1.5, 2, None, 3]})
     assert csv_text(frame) == "'=a,n\n'=1+1,-1.5\n'@you,2.0\n-0.5,\n,3.0\n"
-    assert csv_text(frame[:1], header=False) == "'=1+1,-1.5\n"
+    assert csv_text(frame[:1], "\t").endswith("\n'=1+1\t-1.5\n")
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

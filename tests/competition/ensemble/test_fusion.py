@@ -57,6 +57,13 @@ def test_a_collapsed_member_never_joins(logits, enabled):
         admit([collapsed], settings)
 
 
+def test_a_short_run_that_has_not_learned_yet_goes_on():
+    one_sided = Member("young", "bert", 0.5, NO_TIES + np.array([0, 9, 0]))
+    assert admit([one_sided], FusionSettings(), barely_trained=True).weights == {"young": 1}
+    both = [one_sided, Member("good", "bert", 0.5, NO_TIES)]
+    assert admit(both, FusionSettings(), barely_trained=True).collapsed == {"young"}
+
+
 def test_fuse_is_the_weighted_mean_of_the_admitted():
     logits = {"a": np.array([[4, 2, 0]]), "b": np.array([[-30, 0, 4]]), "out": LOGITS}
     assert fuse(logits, {"a": 0.75, "b": 0.25}).tolist() == [[-4.5, 1.5, 1]]

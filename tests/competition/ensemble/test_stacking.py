@@ -5,15 +5,15 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from competition.ensemble.features import FEATURES
 
 from competition.data.folds import assign_folds
 from competition.ensemble import boosting
 from competition.ensemble.combiner import Combiner
 from competition.ensemble.pair_blend import fit_pair_blend
-from competition.ensemble.screening import screen
 from competition.ensemble.stacking import FOLDS, stack
 from competition.errors import FunnierError
+from competition.features import FEATURES
+from competition.tasks import PAIRS
 
 KINDS = ["mean", "linear", "ridge", "lightgbm"]
 
@@ -116,24 +116,18 @@ def test_damaged_trees_give_a_message():
         boosting.predict_trees("no trees", np.zeros((1, 1)))
 
 
-def test_collapsed_and_stray_models_are_left_out():
-    rng = np.random.default_rng(0)
-    truth = rng.normal(1, 0.3, 200)
-
-    def model(noise, fold=None):
-        own = {} if fold is None else {"oof": pd.Series(truth[:30], np.arange(30) + 30 * fold)}
-        return own | {"test": pd.Series(truth + rng.normal(0, noise, 200))}
-
-    models = {f"fold {n}": model(0.1, n) for n in range(3)} | {
-        "good": model(0.1),
-        "odd": model(0.3),
-    }
-    flat = {"fold 0": {split: part * 0 + 1 for split, part in model(0, 0).items()}}
-    found = screen({"a": models, "b": flat})
-    assert set(found.left_out) == {"a/odd", "b/fold 0", "b"}
-    sound = np.mean([scores["test"] for name, scores in models.items() if name != "odd"], axis=0)
-    assert found.scores["test"].to_dict("list") == {"a": pytest.approx(sound)}
-    assert len(found.scores["oof"]) == 90
+@pytest.mark.parametrize("kind", ["linear", "ridge"])
+def test_a_stack_of_logits_is_calibrated_and_flips_with_the_sides(sample, kind):
+    rng, pairs = (
+        np.random.default_rng(0),
+        pd.concat([sample.pairs["train"]] * 20, ignore_index=True),
+    )
+    truth = rng.normal(0, 2, len(pairs))
+    pairs["label"] = np.where(rng.logistic(size=len(pairs)) < truth, 1, 2)
+    scores = pd.DataFrame({"timid": truth / 4, "junk": rng.normal(size=len(pairs))})
+    found = stack(scores, pairs, dict.fromkeys(scores, 1.0), ["mean", kind], pairs, task=PAIRS)
+    assert (found.chosen, found.combiner.intercept) == (kind, 0)
+    assert found.combiner.weights == pytest.approx({"timid": 4, "junk": 0}, abs=0.35)
 
 
 def test_the_pair_blend_trusts_the_margin_that_knows():

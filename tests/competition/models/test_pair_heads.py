@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 import torch
 
+from competition.members.finetuned import PairClassifier
 from competition.models.head import Encoded
 from competition.models.heads import ei, ei_fast
 from competition.models.network import Network
-from competition.models.pair_input import PairInput
 from competition.models.prediction import predict
 from competition.models.settings import ModelSettings
 from competition.models.tokens import FIRST, PADDING, SECOND, SPECIAL
 from competition.models.training import train
-from competition.text.cleaning import CleaningSettings
+from competition.tasks import PAIRS
 
 WIDTH = 6
 
@@ -71,7 +71,7 @@ def test_an_empty_text_has_a_finite_loss(module):
 @pytest.mark.parametrize("family", ["bert", "xlnet", "roberta"])
 def test_each_pair_head_fits_its_training_pairs(tiny, sample, family, head):
     pairs = sample.pairs["train"].query("label > 0").drop_duplicates("headline")[:24]
-    examples = PairInput(CleaningSettings(), []).examples(pairs, 1)
+    examples = PairClassifier(encoder="").examples(PAIRS, pairs.assign(weight=1.0))
     settings = ModelSettings(encoder=tiny(family), head=head, epochs=12, batch_size=8, lr=4e-3)
     network = train(partial(Network.create, settings), examples).network
     logits = predict(network, examples.texts)

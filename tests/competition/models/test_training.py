@@ -9,14 +9,14 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from competition.errors import DivergedError, FunnierError
+from competition.members.finetuned import PairClassifier
 from competition.models import training
 from competition.models.forms import edit_examples
 from competition.models.network import Network
 from competition.models.optimiser import Optimiser
-from competition.models.pair_input import PairInput
 from competition.models.prediction import predict
 from competition.models.settings import ModelSettings
-from competition.text.cleaning import CleaningSettings
+from competition.tasks import PAIRS
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -240,7 +240,9 @@ def test_a_step_never_waits_for_the_device(tiny, family, head, sample, examples,
     # transformers leaves out its own value checks while a graph is being captured.
     monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
     if head in ("pair", "ei", "ei_fast"):
-        examples = PairInput(CleaningSettings(), []).examples(sample.pairs["train"], 2)
+        examples = PairClassifier(encoder="").examples(
+            PAIRS, sample.pairs["train"].assign(weight=1.0)
+        )
     network = creator(tiny(family), head=head)().train()
     batch = network.batch(network.tokenise(examples.texts), np.arange(8))
     targets = network.to_device(examples.targets[:8])

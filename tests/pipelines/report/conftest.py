@@ -2,10 +2,10 @@ import json
 
 import pandas as pd
 import pytest
-from pipelines.report.saved import SavedRun
-from pipelines.scores import score_rows
 
 from competition.data.export import write_csv
+from competition.tasks import EDITS
+from pipelines.recipes.saved_run import SavedRun
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def saved_run(tmp_path):
         record = {"format": 1, "recipe": "mine", "sample": False, "scores": {}} | metrics
         (folder / "metrics.json").write_text(json.dumps(record | {"format": 1}))
         run = SavedRun(folder)
-        scores = {split: score_rows("edits", run.predictions("edits", split)) for split in splits}
+        scores = {split: EDITS.evaluate(run.predictions("edits", split), 0.9) for split in splits}
         (folder / "metrics.json").write_text(json.dumps(record | {"scores": {"edits": scores}}))
         return folder
 

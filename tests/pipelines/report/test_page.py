@@ -1,11 +1,12 @@
+import base64
 import json
 import re
 
 import pandas as pd
 import pytest
-from pipelines.report.saved import SavedRun
 
 from competition.data.corpus import load_corpus
+from pipelines.recipes.saved_run import SavedRun
 from pipelines.report import standing, write_report
 from pipelines.report.sections import accuracy_by_gap, agreement
 
@@ -48,7 +49,11 @@ def test_all_text_is_escaped_and_nothing_is_loaded(saved_run):
     page = write_report(with_unfun(run)).read_text()
     assert "<script" not in page
     assert "&lt;script&gt;x&lt;/script&gt; 1" in page
-    assert re.findall(r'(?:src|href)="(.*?)"', page) == ["data:image/png;base64,iVBORw=="]
+    *charts, figure = re.findall(r'(?:src|href)="(.*?)"', page)
+    assert figure == "data:image/png;base64,iVBORw==" and len(charts) == 2
+    for chart in charts:
+        drawn = base64.b64decode(chart.removeprefix("data:image/svg+xml;base64,"))
+        assert b"<svg" in drawn and b"<script" not in drawn
     assert "<td>0.7123</td>" in page
     assert "<td>=1</td><td>007</td>" in page
     assert 'class="heat edited" style="--weight: 0.90">&lt;script' in page
@@ -60,6 +65,12 @@ def test_the_page_is_rebuilt_only_when_the_run_changes(saved_run):
     assert '<p class="score">0.3000' in write_report(saved_run(error=0.3)).read_text()
 
 
+def test_the_page_says_when_a_constant_is_as_good(saved_run):
+    good, poor = (write_report(saved_run(str(e), error=e)).read_text() for e in (0.2, 0.9))
+    assert "<td>0.5745</td>" in good and "does not beat" not in good
+    assert "<td>0.5745, not beaten</td>" in poor and "does not beat the constant" in poor
+
+
 def test_a_users_page_is_kept(funnier, saved_run):
     folder = saved_run()
     (folder / "report.html").write_text("mine")
@@ -68,7 +79,7 @@ def test_a_users_page_is_kept(funnier, saved_run):
 
 
 def test_folders_that_cannot_be_shown_are_named(funnier, saved_run, tmp_path):
-    assert "format 2" in funnier("report", saved_run(format=2), fails=True)
+    assert "format 9" in funnier("report", saved_run(format=9), fails=True)
     assert "not a run folder" in funnier("report", "nowhere", fails=True)
     assert not (tmp_path / "nowhere").exists()
     (tmp_path / "beside.png").write_bytes(b"\x89PNG")

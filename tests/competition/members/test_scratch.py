@@ -1,14 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pipelines.unfun.pairs import examples_of, texts_of
 
+from competition import members
 from competition.errors import FunnierError
-from competition.models.baselines import baseline_network, read_vectors
-from competition.models.examples import Text
-from competition.models.prediction import predict
-from competition.models.settings import ModelSettings
-from competition.models.training import train
+from competition.models.baselines import read_vectors
+from competition.tasks import UNFUN
+from competition.tasks.unfun import rows_of, texts_of
 
 
 @pytest.mark.parametrize("header", ["", "4 2\n"])
@@ -43,15 +41,15 @@ def test_learns_a_planted_word_and_ignores_padding(tmp_path, kind, setup, head):
     pairs = pd.DataFrame(
         {"funny": [r + "goose" for r in rests], "serious": [r + "mayor" for r in rests]}
     )
-    vectors = read_vectors(tmp_path / "v.txt", texts_of(pairs))
-    settings = ModelSettings(
-        encoder="", head=head, pooling="mean", epochs=12, batch_size=8, lr=0.02, precision="fp32"
+    read_vectors(tmp_path / "v.txt", texts_of(pairs)).save(tmp_path)
+    settings = {"kind": kind, "encoder": "", "vectors": str(tmp_path), "head": head, "width": 32}
+    member = members.create(
+        UNFUN, settings | {"epochs": 12, "batch_size": 16, "lr": 0.02, "precision": "fp32"}
     )
-    network = train(
-        lambda: baseline_network(kind, vectors, 32, 1, settings, 0), examples_of(pairs, setup)
-    ).network
-    funny, serious = (predict(network, list(map(Text, pairs[side]))) for side in pairs)
+    member.fit(rows_of(pairs.assign(id=rests, headline=rests)), 0)
+    funny, serious = (member.outputs(pd.DataFrame({"text": pairs[side]})) for side in pairs)
     assert (funny[:, 0] > serious[:, 0]).all()
     if setup == "paired":
-        assert (funny[:, 0] + serious[:, 1] > 0).all() and (serious[:, 0] + funny[:, 1] < 0).all()
-    assert predict(network, [Text(pairs["funny"][0])])[0] == pytest.approx(funny[0], abs=1e-4)
+        assert (funny[:, 1] + serious[:, 2] > 0).all() and (serious[:, 1] + funny[:, 2] < 0).all()
+    alone = member.outputs(pd.DataFrame({"text": pairs["funny"][:1]}))
+    assert alone[0] == pytest.approx(funny[0], abs=1e-4)

@@ -4,22 +4,25 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from competition.ensemble.headline_model import HeadlineModel
-from pipelines.config import load_recipe
-from pipelines.executors import Executor
-from pipelines.jobs import in_order
-from pipelines.plan import Data, Plan
-from pipelines.recipe import Recipe
-from pipelines.store import JobStore
-from pipelines.unfun.laughing_head import LaughingHead
-from pipelines.unfun.network_tasks import values_of
-from pipelines.unfun.pairs import capped, humicroedit_pairs, labelled_texts
-from pipelines.unfun.predictions import read_hits
-from pipelines.unfun.stage import UnfunStage
 
+from competition import load
+from competition.analysis.unfun_predictions import read_hits
 from competition.data.corpus import SAMPLE
 from competition.data.unfun import load_unfun
 from competition.errors import FunnierError
+from competition.features import SURPRISAL, HeadlineFeatures
+from competition.files import read_json
+from competition.tasks.unfun import distinct, rows_of
+from pipelines.engine.executors import Executor
+from pipelines.engine.jobs import in_order
+from pipelines.engine.store import JobStore
+from pipelines.recipes import run as runner
+from pipelines.recipes.config import load_recipe
+from pipelines.recipes.laughing_heads.attention_jobs import FoundHead
+from pipelines.recipes.laughing_heads.ensemble import first_pairs, humicroedit_pairs
+from pipelines.recipes.laughing_heads.recipe import LaughingHeads
+from pipelines.recipes.plan import Plan, Workplace
+from pipelines.recipes.settings import Recipe
 
 
 def recipe_of(tiny, edits=None, **more):
@@ -36,11 +39,9 @@ def recipe_of(tiny, edits=None, **more):
 @pytest.fixture(scope="module")
 def run(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("unfun")
-    plan, store = Plan(recipe_of(tiny), Data(None)), JobStore(folder / "jobs")
-    Executor(store).run(plan.jobs)
-    findings = plan.finish(store, folder)
-    plan.stages[0].save_model(store, folder / "model")
-    return plan.stages[0], store, folder, findings
+    plan, store = Plan(recipe_of(tiny), Workplace(None)), JobStore(folder / "jobs")
+    runner.run(plan, folder, Executor(store), "test", {})
+    return plan.papers[0], store, folder, read_json(folder / "metrics.json")
 
 
 def test_index_lists_files_that_say_sample(run):
@@ -49,37 +50,52 @@ def test_index_lists_files_that_say_sample(run):
     assert len(index["figures"]) >= 6 and "sample" in index["verdict"]
     for entry in index["tables"] + index["figures"]:
         assert "sample" in entry["title"] and (folder / "unfun" / entry["file"]).is_file()
+    assert index["examples"]
     assert all(np.argmax(each["weights"]) in each["edited"] for each in index["examples"])
     table = pd.read_csv(folder / "unfun/table-1.csv").set_index(["group", "model"])
     assert table.loc[("no pretraining", "LSTM"), "single"] == "not run"
     assert table.loc[("fine-tuned", "BERT"), "paired, paper"] == 0.766
-    assert findings.scores["unfun-single"]["test"]["n"] == 42
+    for row, key in (("fine-tuned", "trained-bert"), ("frozen", "frozen-bert"), ("ours", "ours")):
+        rows = pd.read_csv(folder / f"unfun/predictions/{key}-paired.csv")
+        accuracy = ((rows["pred"] > 0.5) == rows["label"]).mean()
+        assert table.loc[row, "paired"].iloc[0].startswith(f"{accuracy:.3f} (")
+    assert "\\begin{tabular}" in (folder / "unfun/table-1.tex").read_text("utf-8")
+    assert findings["scores"]["unfun-single"]["test"]["n"] == 42
 
 
 def test_saved_model_reproduces_the_run(run):
     folder = run[2]
     rows = pd.read_csv(folder / "unfun/predictions/ours-single.csv")
-    model = HeadlineModel(folder / "model/headlines")
-    assert len(model.networks) == 2 and rows["pred"].std() > 1e-3
-    assert model.probability(rows["text"].str.upper() + ".") == pytest.approx(
-        rows["pred"], abs=1e-4
+    model = load(folder)
+    assert (
+        len(list(folder.glob("model/headlines/*/member.json"))) == 2 and rows["pred"].std() > 1e-3
     )
-    assert model.probability([]).shape == (0,) and np.isfinite(model.probability([""])).all()
+    shouted = (rows["text"].str.upper() + ".").tolist()
+    assert model.score(shouted) == pytest.approx(rows["pred"], abs=1e-4)
+    assert model.score([]).shape == (0,) and np.isfinite(model.score("."))
 
 
 def test_every_predictions_file_gives_its_score_back(run):
-    stage, _, folder, findings = run
-    for key, setups in findings.details["unfun"]["models"].items():
+    paper, _, folder, findings = run
+    for key, setups in findings["details"]["unfun"]["models"].items():
         for setup, scores in setups.items():
-            hits = read_hits(folder / f"unfun/predictions/{key}-{setup}.csv", stage.splits["test"])
+            hits = read_hits(
+                folder / f"unfun/predictions/{key}-{setup}.csv", paper.stage.pairs["test"]
+            )
             assert hits[setup].mean() == pytest.approx(scores["test"]["accuracy"])
 
 
 def test_the_likelihood_threshold_is_the_best_on_train(run):
-    stage, store, *_ = run
-    job = next(job for job in stage.jobs if job.name.endswith("threshold"))
-    nats, train = values_of(store[job.inputs["known"]])[0], stage.splits["train"]
-    funny, serious = nats[train["funny"]].to_numpy(), nats[train["serious"]].to_numpy()
+    paper, store, *_ = run
+    job, train = (
+        next(j for j in paper.jobs if j.name == "unfun/likelihood"),
+        paper.stage.pairs["train"],
+    )
+    describe = HeadlineFeatures(paper.stage.settings.language_model)
+    funny, serious = (
+        describe(pd.DataFrame({"text": train[side]}))[SURPRISAL[0]] for side in ("funny", "serious")
+    )
+    nats = pd.concat([funny, serious]) + 1e-3
     right = [
         (funny > t).sum() + (serious <= t).sum() for t in [store[job].record["threshold"], *nats]
     ]
@@ -87,8 +103,8 @@ def test_the_likelihood_threshold_is_the_best_on_train(run):
 
 
 def test_the_verdict_follows_the_numbers(run):
-    stage, store, *_ = run
-    head = LaughingHead(stage.parts.analyses[0], store, stage.splits["test"], None)
+    paper, store, *_ = run
+    head = FoundHead(paper.analyses[0], store, paper.stage.pairs["test"], {})
     head.hits[:] = 0.0
     head.hits["head"], head.hits["last word"] = 1.0, (np.arange(21) % 4 == 0) * 1.0
     head.on_edits[:] = 0.5, 0.1
@@ -107,26 +123,28 @@ def test_nothing_is_trained_or_chosen_on_test_rows(tiny):
     rows = swapped["split"] == "test"
     swapped.loc[rows, ["funny", "serious"]] = swapped.loc[rows, ["serious", "funny"]].to_numpy()
     before, after = (
-        {job.name: job.key for job in in_order(UnfunStage(recipe, each).jobs)}
+        {job.name: job.key for job in in_order(LaughingHeads(recipe, each, "fp32").jobs)}
         for each in (corpus, replace(corpus, pairs=swapped))
     )
-    changed = {name.rpartition("/")[2] for name in before if before[name] != after[name]}
+    changed = {name.rpartition(": ")[2] for name in before if before[name] != after[name]}
     assert changed == {"attention", "replacement", "masking"}
 
 
 def test_another_model_reruns_nothing(tiny):
     more = {"encoder": tiny("distilbert"), "attention": "head"}
-    few, many = (Plan(r, Data(None)).jobs for r in (recipe_of(tiny), recipe_of(tiny, more=more)))
+    few, many = (
+        Plan(r, Workplace(None)).jobs for r in (recipe_of(tiny), recipe_of(tiny, more=more))
+    )
     assert {job.key for job in few} < {job.key for job in many}
 
 
 def test_training_rows(sample):
     pairs = pd.DataFrame({"funny": list("aab"), "serious": list("xyz"), "headline": list("aab")})
-    rows = labelled_texts(pairs)
+    rows = distinct(long := rows_of(pairs.assign(id=list("123"))))
     assert len(rows) == 5 and rows.groupby("label")["weight"].sum().tolist() == pytest.approx(
         [2.5, 2.5]
     )
-    assert capped(pairs, 1)["serious"].tolist() == ["x", "z"]
+    assert first_pairs(long, 1, "headline")["text"].tolist() == ["a", "b", "x", "z"]
     extra = humicroedit_pairs(sample, 2, [])
     banned = extra["serious"][0]
     assert set(humicroedit_pairs(sample, 2, [banned.upper()])["serious"]) == set(
@@ -136,17 +154,17 @@ def test_training_rows(sample):
 
 def test_stages_follow_the_data(tiny, tmp_path):
     recipe = recipe_of(tiny, edits={"members": {"bert": {"encoder": tiny("bert")}}})
-    assert len(Plan(recipe, Data(None)).stages) == 2
+    assert len(Plan(recipe, Workplace(None)).papers) == 2
     for file, stage, lacking in [
-        ("unfun/pairs_with_ratings.tsv", "UnfunStage", "no edits"),
-        ("humicroedit/subtask-1/train.csv", "SemEvalStage", "no funny and serious"),
+        ("unfun/pairs_with_ratings.tsv", "LaughingHeads", "no edits"),
+        ("humicroedit/subtask-1/train.csv", "SemEval", "no funny and serious"),
     ]:
-        plan = Plan(recipe, Data(SAMPLE / file))
-        assert [type(each).__name__ for each in plan.stages] == [stage]
+        plan = Plan(recipe, Workplace(SAMPLE / file))
+        assert [type(each).__name__ for each in plan.papers] == [stage]
         assert lacking in plan.notes[-1]
     (tmp_path / "other.csv").write_text("a,b\n1,2\n")
     with pytest.raises(FunnierError, match="serves no stage"):
-        Plan(recipe, Data(tmp_path / "other.csv"))
+        Plan(recipe, Workplace(tmp_path / "other.csv"))
 
 
 def test_a_run_with_everything_off(funnier, tmp_path):

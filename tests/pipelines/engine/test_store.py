@@ -1,13 +1,14 @@
+import os
 import threading
 import time
 
 import pandas as pd
 import pytest
-from pipelines.executors import Executor
-from pipelines.jobs import Job, digest
-from pipelines.store import JobStore
 
 from competition.errors import DivergedError
+from pipelines.engine.executors import Executor, pending
+from pipelines.engine.jobs import WEIGHTS, Job, Weights, digest
+from pipelines.engine.store import JobStore
 
 CALLS = []
 
@@ -79,10 +80,61 @@ def test_a_diverged_job_fails_visibly_with_those_that_need_it(run, tmp_path, cap
     job = chain("diverge", "b")
     run(job)
     assert "first: FAILED" in capsys.readouterr().err
-    assert "the loss is nan" in JobStore(tmp_path)[job].failure
+    assert repr(JobStore(tmp_path)[job].failure) == "DivergedError('the loss is nan')"
 
 
 def test_a_frame_is_hashed_by_content_not_order():
     frame = pd.DataFrame({"id": ["1", "2"], "grade": [0.2, 1.0]})
     assert digest(frame) == digest(frame[::-1])
     assert digest(frame) != digest(frame.assign(grade=[1.0, 0.2]))
+
+
+def learn(work, settings):
+    CALLS.append("fit")
+    (work.folder / WEIGHTS).mkdir()
+    (work.folder / WEIGHTS / "w").write_text(os.environ.get("MACHINE", "one"))
+
+
+def ask(work, model, rows):
+    CALLS.append(rows)
+    return {"answer": (model / "w").read_text()}
+
+
+def asking(*sets, lr=1):
+    fit = Job("fit", learn, {"settings": {"lr": lr}})
+    return [fit, *(Job(rows, ask, {"model": Weights(fit), "rows": rows}) for rows in sets)]
+
+
+@pytest.fixture
+def calls(tmp_path):
+    def of(jobs, keep=False):
+        CALLS.clear()
+        Executor(JobStore(tmp_path)).run(jobs, jobs[:keep])
+        return list(CALLS), len(list(tmp_path.glob(f"*/{WEIGHTS}")))
+
+    return of
+
+
+def test_weights_stay_only_if_kept_and_then_nothing_fits_them_again(calls):
+    assert calls(asking("dev", "test")) == (["fit", "dev", "test"], 0)
+    assert calls(asking("dev", "test")) == ([], 0)
+    assert calls(asking("dev", "test"), keep=True) == (["fit"], 1)
+    assert calls(asking("dev", "new")) == (["new"], 1)
+
+
+def test_answers_are_always_those_of_the_stored_weights(calls, tmp_path, monkeypatch):
+    calls(asking("dev", "test"))
+    monkeypatch.setenv("MACHINE", "another")
+    assert calls(asking("dev"), keep=True) == (["fit", "dev"], 1)
+    assert calls(jobs := asking("dev", "test")) == (["test"], 1)
+    assert {JobStore(tmp_path)[job].record["answer"] for job in jobs[1:]} == {"another"}
+
+
+def test_each_job_to_do_has_its_reason(calls, tmp_path):
+    def reasons(jobs, keep=False):
+        return list(pending(JobStore(tmp_path), jobs, jobs[:keep]).values())
+
+    assert reasons(asking()) == ["new"]
+    calls(asking("dev"))
+    assert reasons(asking("dev", lr=2)) == ["changed: lr", "its model is to be fitted"]
+    assert reasons(asking(), keep=True) == ["its weights are needed, and are not stored"]

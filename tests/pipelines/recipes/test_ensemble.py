@@ -1,21 +1,23 @@
 import json
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from competition.ensemble.edit_model import EditModel
-from competition.ensemble.pair_model import PairModel
-from pipelines.config import as_typed, load_recipe
-from pipelines.executors import Executor
-from pipelines.jobs import in_order
-from pipelines.semeval.stage import SemEvalStage
-from pipelines.store import JobStore
 
-from competition.data.corpus import SAMPLE
-from competition.data.humicroedit import side
+from competition import load, members
+from competition.data.humicroedit import marked, side
 from competition.files import read_json
 from competition.submission import read_predictions
+from competition.tasks import EDITS
+from pipelines.engine.executors import Executor
+from pipelines.engine.jobs import in_order, resolved
+from pipelines.engine.store import JobStore
+from pipelines.recipes.config import as_typed, load_recipe
+from pipelines.recipes.paper import Findings
+from pipelines.recipes.semeval import SemEval
 
 
 @pytest.fixture
@@ -34,6 +36,14 @@ def recipe(tiny, tmp_path):
     return str(path)
 
 
+def paper_of(recipe, corpus):
+    return SemEval(recipe, corpus, "fp32")
+
+
+def scores_of(out, edits):
+    return load(out).score(marked(edits).tolist(), edits["edit"].tolist())
+
+
 def read(out, name):
     return pd.read_csv(out / "predictions" / f"{name}.csv", dtype={"id": str})
 
@@ -44,12 +54,15 @@ def test_the_student_alone_is_saved_and_a_rerun_does_nothing(funnier, recipe, tm
     )
     metrics, dev = read_json(out / "metrics.json"), sample.edits["dev"]
     assert set(metrics["details"]["stack"]["candidates"]) == {"linear", "lightgbm"}
-    model = EditModel(out / "model/edits")
-    rmse = np.sqrt(np.mean((model.score(dev) - dev["grade"]) ** 2))
+    rmse = np.sqrt(np.mean((scores_of(out, dev) - dev["grade"]) ** 2))
     assert metrics["scores"]["edits"]["dev (student)"]["rmse"] == pytest.approx(rmse, abs=1e-5)
-    assert len(model.networks) == len(list(out.glob("jobs/*/network"))) == 1
+    assert (
+        len(list(out.glob("model/edits/*/member.json")))
+        == len(list(out.glob("jobs/*/weights")))
+        == 1
+    )
     again = funnier("run", recipe, "edits.stack.combiners=[linear,lightgbm]", "--out", out)
-    assert "Reusing 9 of 9 jobs" in again
+    assert "Reusing" in again and "done in" not in again
 
 
 def test_the_student_follows_its_teacher(funnier, recipe, tmp_path, sample, tiny):
@@ -59,7 +72,7 @@ def test_the_student_follows_its_teacher(funnier, recipe, tmp_path, sample, tiny
     for count in (0, 3000):
         out = tmp_path / str(count)
         funnier("run", recipe, *only, student, f"edits.student.new_edits={count}", "--out", out)
-        scores = EditModel(out / "model/edits").score(sample.edits["test"])
+        scores = scores_of(out, sample.edits["test"])
         agreement[count] = np.mean((scores - read(out, "edits-test")["pred"]) ** 2)
     assert agreement[3000] < agreement[0] / 2
 
@@ -69,21 +82,25 @@ def test_kept_members_reproduce_both_submissions(funnier, recipe, tmp_path, samp
     pairs = f"pairs={{input: 2, cv_folds: 2, members: {{bert: {classifier}}}}}"
     stack = "edits.stack={combiners: [lightgbm], pair_classifiers: true}"
     funnier("run", recipe, pairs, stack, "keep_members=true", "--out", out := tmp_path / "o")
-    model, edits, rows = EditModel(out / "model/edits"), sample.edits["test"], sample.pairs["test"]
+    edits, rows = sample.edits["test"], sample.pairs["test"]
     assert (out / "model/edits/lightgbm.txt").read_text().count("Tree=") > 10
     given = read_predictions(out / "task-1-output.zip")[edits["id"]]
-    assert model.score(edits) == pytest.approx(given.to_numpy(), abs=1e-5)
-    lead = model.score(side(rows, 1)) - model.score(side(rows, 2))
-    margin = model.blend(lead, PairModel(out / "model/pairs").compare(rows)[0])
-    assert model.uses_pairs and margin == pytest.approx(read(out, "pairs-test")["margin"], abs=1e-3)
+    assert scores_of(out, edits) == pytest.approx(given.to_numpy(), abs=1e-5)
+    sides = [
+        column for n in "12" for column in (marked(rows, n).tolist(), rows[f"edit{n}"].tolist())
+    ]
     given = read_predictions(out / "task-2-output.zip")[rows["id"]]
-    assert np.where(margin >= 0, 1, 2).tolist() == given.tolist()
+    assert load(out).compare(*sides).tolist() == given.tolist()
+    blend, saved = read_json(out / "model/edits/blend.json"), read(out, "pairs-test")
+    lead = scores_of(out, side(rows, 1)) - scores_of(out, side(rows, 2))
+    margin = blend["lead"] * lead + blend["margin"] * saved["classifier:bert"]
+    assert margin.tolist() == pytest.approx(saved["margin"].tolist(), abs=1e-3)
     assert "classifier:bert" in read(out, "pairs-dev")
 
 
 def test_dev_and_test_labels_reach_neither_stack_nor_student(recipe, sample):
     def keys(corpus):
-        stage = SemEvalStage(load_recipe(recipe, {"edits.members.a.pseudo_weight": 1}), corpus)
+        stage = paper_of(load_recipe(recipe), corpus)
         return {job.name: job.key for job in in_order(stage.jobs)}
 
     flipped = {
@@ -91,24 +108,20 @@ def test_dev_and_test_labels_reach_neither_stack_nor_student(recipe, sample):
     }
     before, after = keys(sample), keys(replace(sample, edits=sample.edits | flipped))
     changed = {name for name in before if before[name] != after[name]}
-    assert changed == {"edits/a/all data 1", "edits/a/all data 1 + pseudo", "edits/b/all data 1"}
+    assert changed == {f"edits/{name}/all data 1{job}" for name in "ab" for job in ("", ": test")}
 
 
-def test_no_switch_lets_a_fold_see_its_labels(recipe, sample, tmp_path):
-    switches = {"adapt_epochs": 1, "unfun_weight": 0.3, "pseudo_weight": 0.5}
-    settings = load_recipe(recipe, {"edits.members.a": switches, "edits.student": None})
-    stage = SemEvalStage(settings, sample, SAMPLE)
-    train = sample.edits["train"]
-    own = stage.scorers.splits.in_fold(train, 0)
-    flipped = train.assign(grade=train["grade"].mask(own, 3 - train["grade"]))
-    other = SemEvalStage(settings, replace(sample, edits=sample.edits | {"train": flipped}), SAMPLE)
-    first, second = stage.jobs[:2]
-    assert first.key == other.jobs[0].key and second.key != other.jobs[1].key
-
-    Executor(store := JobStore(tmp_path / "jobs")).run([first])
-    graded = sum(map(len, first.inputs["training"].values()))
-    extra = len(first.inputs["unfun"]) + len(sample.edits["test"])
-    assert len(first.inputs["unfun"]) and store[first].record["examples"] == graded + extra
+@pytest.mark.parametrize("centred", [True, False])
+def test_funlines_is_centred_on_the_main_mean(recipe, sample, centred):
+    kinder = sample.edits["funlines"].assign(grade=sample.edits["funlines"]["grade"] / 2 + 1.5)
+    corpus = replace(sample, edits=sample.edits | {"funlines": kinder})
+    fit = paper_of(load_recipe(recipe, {"edits.centre_funlines": centred}), corpus).jobs[0]
+    rows = resolved(fit.inputs["rows"], None)
+    settings = members.create(EDITS, fit.inputs["settings"]).settings
+    means = pd.Series(settings.examples(EDITS, rows).targets[:, 0]).groupby(rows["source"]).mean()
+    raw = rows.groupby("source")["grade"].mean()
+    assert raw["funlines"] > raw["main"] + 0.5 and means["main"] == pytest.approx(raw["main"])
+    assert means["funlines"] == pytest.approx(raw["main" if centred else "funlines"])
 
 
 def test_without_folds_the_plain_mean_stands_in(funnier, recipe, tmp_path):
@@ -126,29 +139,29 @@ ON_DEV = {"final_on_dev": False, "edits.cv_folds": 0, "edits.stack.on_dev": True
 
 
 @pytest.mark.parametrize("kind", ["ridge", "lightgbm"])
-def test_a_stack_on_dev_makes_the_submission_and_not_the_dev_score(
+def test_a_stack_on_dev_makes_the_submission_and_is_cross_fitted_there(
     funnier, recipe, tmp_path, sample, kind
 ):
     words = *as_typed(ON_DEV), f"edits.stack.combiners=[{kind}]", "keep_members=true"
-    printed = funnier("run", recipe, *words, "--out", out := tmp_path / "o")
+    funnier("run", recipe, *words, "--out", out := tmp_path / "o")
     dev, test = read(out, "edits-dev"), read(out, "edits-test")
     means = [rows.filter(like="member:").mean(axis=1).clip(0, 3) for rows in (dev, test)]
-    assert dev["pred"].tolist() == pytest.approx(means[0].tolist(), abs=1e-5)
-    assert (test["pred"] - means[1]).abs().max() > 1e-3 and "fitted on dev" in printed
+    assert (test["pred"] - means[1]).abs().max() > 1e-3
     given = read_predictions(out / "task-1-output.zip")[sample.edits["test"]["id"]].to_numpy()
-    model = EditModel(out / "model/edits")
-    assert model.score(sample.edits["test"]) == pytest.approx(given, abs=1e-5)
+    assert scores_of(out, sample.edits["test"]) == pytest.approx(given, abs=1e-5)
+    assert np.abs(scores_of(out, sample.edits["dev"]) - dev["pred"]).max() > 1e-3
     metrics = read_json(out / "metrics.json")
-    nested = metrics["scores"]["edits"]["dev (stack, cross-validated)"]
-    assert nested["n"] == len(dev)
-    assert nested["rmse"] == pytest.approx(metrics["details"]["stack"]["candidates"][kind])
+    scores = metrics["scores"]["edits"]
+    assert scores["dev"]["rmse"] == pytest.approx(metrics["details"]["stack"]["candidates"][kind])
+    plain = np.sqrt(np.mean((means[0] - dev["meanGrade"]) ** 2))
+    assert scores["dev (plain mean)"]["rmse"] == pytest.approx(plain, abs=1e-5)
 
 
 def test_a_stack_on_dev_is_the_only_job_with_dev_labels(recipe, sample):
     settings = load_recipe(recipe, ON_DEV)
 
     def keys(**edits):
-        stage = SemEvalStage(settings, replace(sample, edits=sample.edits | edits))
+        stage = paper_of(settings, replace(sample, edits=sample.edits | edits))
         return {(job.name, job.key) for job in in_order(stage.jobs)}
 
     dev, test = (
@@ -159,8 +172,8 @@ def test_a_stack_on_dev_is_the_only_job_with_dev_labels(recipe, sample):
 
 
 def test_folds_come_before_dev(recipe, sample):
-    with_folds = SemEvalStage(load_recipe(recipe, {"edits.stack.on_dev": True}), sample)
-    usual = SemEvalStage(load_recipe(recipe, {}), sample)
+    with_folds = paper_of(load_recipe(recipe, {"edits.stack.on_dev": True}), sample)
+    usual = paper_of(load_recipe(recipe, {}), sample)
     assert [job.key for job in with_folds.jobs] == [job.key for job in usual.jobs]
 
 
@@ -169,9 +182,9 @@ def test_a_dev_set_too_small_to_fit_on_leaves_the_plain_mean(recipe, sample, tmp
     few = dev.assign(grade=dev["grade"].where(dev["headline"] == dev["headline"].iloc[0]))
     more = {"edits.student": None, "edits.stack.combiners": ["ridge"]}
     corpus = replace(sample, edits=sample.edits | {"dev": few}, pairs={})
-    stage = SemEvalStage(load_recipe(recipe, ON_DEV | more), corpus)
+    stage = paper_of(load_recipe(recipe, ON_DEV | more), corpus)
     Executor(store := JobStore(tmp_path / "jobs")).run(in_order(stage.jobs))
-    findings = stage.finish(store, tmp_path)
+    stage.finish(store, tmp_path, findings := Findings())
     assert findings.details["stack"]["weights"] == {"a": 0.5, "b": 0.5}
     assert list(findings.scores["edits"]) == ["dev", "test"]
 
@@ -180,7 +193,7 @@ def test_a_diverged_member_is_named_and_the_rest_is_stacked(funnier, recipe, tmp
     settings = "edits.members.a.lr=1e30", "edits.cv_folds=1", "edits.stack.combiners=[ridge]"
     funnier("run", recipe, *settings, "--out", out := tmp_path / "o")
     found = read_json(out / "metrics.json")["details"]["stack"]
-    assert list(found["weights"]) == ["b"] and "diverged" in found["left_out"]["a/fold 1"]
+    assert list(found["weights"]) == ["b"] and "lower `lr`" in found["left_out"]["a/fold 1"]
     assert len(read(out, "edits-oof")) == 90
 
 
@@ -198,3 +211,24 @@ def test_outside_predictions_join_the_stack(funnier, recipe, tmp_path, sample):
     assert metrics["details"]["stack"]["weights"]["oracle"] == pytest.approx(2, abs=0.01)
     assert metrics["scores"]["edits"]["dev"]["rmse"] < 0.01
     assert "without the outside predictions" in printed and "far better" in printed
+
+
+def test_what_is_done_with_stored_weights_never_fits_them_again(funnier, recipe, data):
+    def fitted(*words):
+        plain = "edits.stack=null", "--data", data, "--out", "o"
+        return re.findall(r"\] edits/([^:]+): done", funnier("run", recipe, *plain, *words))
+
+    assert len(fitted("keep_members=true")) == 6
+    assert fitted() == ["student"]
+    assert fitted("edits.student=null") == fitted("keep_members=true") == []
+    test = data / "subtask-1/test.csv"
+    pd.read_csv(test, dtype=str).assign(edit="teapot").to_csv(test, index=False)
+    assert fitted("keep_members=true") == []
+    assert set(read(Path("o"), "edits-test")["edit"]) == {"teapot"}
+
+
+def test_auto_is_resolved_in_a_jobs_key(recipe, sample):
+    def key(precision, machine):
+        return SemEval(load_recipe(recipe, {"precision": precision}), sample, machine).jobs[0].key
+
+    assert key("auto", "bf16") == key("bf16", "fp32") != key("auto", "fp32") == key("fp32", "bf16")

@@ -1,9 +1,8 @@
 import pytest
-from pipelines.config import SHIPPED, load_recipe, parse_overrides
-from pipelines.jobs import digest
 
 from competition.errors import FunnierError
-from competition.models.settings import ModelSettings
+from pipelines.recipes.config import SHIPPED, load_recipe, parse_overrides
+from pipelines.recipes.models import label
 
 
 def recipe_with(name, *words):
@@ -52,6 +51,12 @@ def test_a_file_extends_a_shipped_recipe(tmp_path):
     [
         ("epoch=2", "unknown setting `epoch`; did you mean `epochs`"),
         ("edits.members.roberta.lrr=1", "unknown setting `edits.members.roberta.lrr`"),
+        ("learning_rate=1", "did you mean `lr`"),
+        ("edits.members.roberta.adapt_epochs=1", "was removed: delete it"),
+        ("edits.members.roberta.kind=nope", "FUNNIER_MEMBERS"),
+        ("edits.members.roberta.kind=lstm", "for unfun only"),
+        ("edits.stack.combiners=[setups]", "for unfun only"),
+        ("head=nope", "FUNNIER_HEADS"),
         ("lr=fast", "`edits.members.roberta.lr` is 'fast'"),
         ("lr=.nan", "finite"),
         ("head=nope", "no head is named 'nope'"),
@@ -77,8 +82,20 @@ def test_a_bad_file_is_named(tmp_path, text, message):
         load_recipe(str(tmp_path / "mine.yaml"))
 
 
-def test_settings_at_their_defaults_keep_the_keys_of_stored_jobs_and_studies():
-    assert digest(ModelSettings(encoder="x").model_dump()) == "ca894b34c08c5a8cb2ef6947"
-    recipe = recipe_with("quick", "backward_share=0.5", "level_head=true")
-    stored = recipe.edits.members["roberta"].for_model().model_dump()
-    assert (stored["backward_share"], stored["level_head"]) == (0.5, True)
+def test_a_model_setting_alone_reaches_every_member_that_has_it_and_the_student():
+    words = "encoder=mine", "epochs=7", "precision=fp32", "unfun.members.*.layers=3"
+    recipe = recipe_with("demo", "unfun.members.plain={kind: surface}", *words)
+    members = [m for stage in recipe.stages.values() for m in stage.members.values()]
+    members.remove(recipe.unfun.members["plain"])
+    found = {(m.encoder, m.epochs, m.precision) for m in [*members, recipe.edits.student]}
+    assert found == {("mine", 7, "fp32")} and recipe.unfun.members["lstm"].layers == 3
+    assert recipe.edits.stack.language_model == "distilbert/distilgpt2"
+
+
+def test_a_member_is_not_labelled_with_another_family():
+    names = "FacebookAI/roberta-large", "answerdotai/ModernBERT-base@main"
+    members = (recipe_with("quick", f"encoder={name}").edits.members for name in names)
+    assert [label("roberta", own["roberta"]) for own in members] == [
+        "roberta",
+        "ModernBERT-base (as roberta)",
+    ]

@@ -1,14 +1,16 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from pipelines.ablation import Ablation
-from pipelines.plan import Data
-from pipelines.study import load_study
 
 from competition.data.corpus import SAMPLE
 from competition.errors import DivergedError, FunnierError
+from competition.members import finetuned
+from pipelines.recipes.plan import Workplace
+from pipelines.studies.ablation import Ablation
+from pipelines.studies.variants import load_study
 
 SHIPPED = ["table2", "table3", "cleaning", "fusion", "folds"]
 
@@ -37,7 +39,7 @@ def saved(tmp_path):
 def test_a_study_scores_its_rows_as_a_run_does_and_shares_its_jobs(funnier, study, tmp_path):
     funnier("ablate", study({"=a|b_c": {"set": {"epochs": 2}}}), "funlines=false")
     result, rows = saved(tmp_path)
-    assert "Reusing 1 of 1 jobs" in funnier(
+    assert "Reusing 4 of 4 jobs" in funnier(
         "run", "small.yaml", "funlines=false", "--store", "runs/small/jobs", "--out", "alone"
     )
     scores = json.loads((tmp_path / "alone/metrics.json").read_text())["scores"]["edits"]
@@ -60,7 +62,7 @@ def test_a_study_scores_its_rows_as_a_run_does_and_shares_its_jobs(funnier, stud
 
 def test_only_trains_the_named_rows_and_shows_what_is_done(funnier, study, tmp_path):
     path = study({"slow": {"set": {"lr": 1e-4}}, "twin": {"set": {"lr": 1e-4}}})
-    assert "2 distinct jobs to do" in funnier("ablate", path, "--dry-run")
+    assert "8 distinct jobs to do" in funnier("ablate", path, "--dry-run")
     assert not (tmp_path / "runs").exists()
     funnier("ablate", path, "--only", "slow")
     _, rows = saved(tmp_path)
@@ -74,16 +76,15 @@ def test_only_trains_the_named_rows_and_shows_what_is_done(funnier, study, tmp_p
 def test_failed_and_collapsed_rows_say_so_and_spare_the_others(
     funnier, study, tmp_path, monkeypatch
 ):
-    def fit(work, settings, examples, targets, *_):
-        if settings.epochs in (2, 3):
-            raise (DivergedError if settings.epochs == 2 else FunnierError)("it broke")
-        spread = 0 if settings.epochs == 4 else 1
-        work.save_predictions(
-            {s: (t.ids, np.linspace(1, 1 + spread, len(t))[:, None]) for s, t in targets.items()}
-        )
-        return {}
+    fit = finetuned.Member.fit
 
-    monkeypatch.setattr("pipelines.semeval.edit_tasks.fit", fit)
+    def faulty(member, rows, seed):
+        if member.settings.epochs in (2, 3):
+            raise (DivergedError if member.settings.epochs == 2 else FunnierError)("it broke")
+        fit(member, rows, seed)
+        member.network.head.linear.weight.data *= member.settings.epochs != 4
+
+    monkeypatch.setattr(finetuned.Member, "fit", faulty)
     funnier("ablate", study({str(n): {"set": {"epochs": n}} for n in (2, 3, 4, 5)}))
     _, rows = saved(tmp_path)
     assert [r["status"] for r in rows.values()] == ["done", "failed", "failed", "collapsed", "done"]
@@ -104,7 +105,7 @@ def test_random_and_grouped_folds_are_paired_on_shared_rows_of_an_own_file(
 @pytest.mark.parametrize(
     ("rows", "changes", "words", "message"),
     [
-        ({"x": {"set": {"edits.cv_fold": 2}}}, {}, [], "row 'x'"),
+        ({"x": {"set": {"edits.cv_fold": 2}}}, {}, ["--only", "x"], "row 'x'"),
         ({}, {"baseline": "gone"}, [], "'gone' is not one of the rows"),
         ({}, {"split": "test"}, [], "`split` is 'test'"),
         ({}, {}, ["--only", "bass"], "no row is named 'bass'"),
@@ -113,6 +114,52 @@ def test_random_and_grouped_folds_are_paired_on_shared_rows_of_an_own_file(
 def test_a_bad_study_stops_before_training(funnier, study, tmp_path, rows, changes, words, message):
     assert message in funnier("ablate", study(rows, **changes), *words, fails=True)
     assert not (tmp_path / "runs").exists()
+
+
+def test_an_invalid_row_or_a_missing_model_spares_the_other_rows(funnier, study, tmp_path):
+    rows = {"typo": {"set": {"edits.cv_fold": 2}}, "absent": {"set": {"encoder": "./nowhere"}}}
+    assert "The row 'typo' cannot run" in funnier("ablate", study(rows))
+    assert [row["status"] for row in saved(tmp_path)[1].values()] == ["done", "failed", "failed"]
+
+
+def test_a_table_of_other_settings_is_set_aside_and_a_fuller_one_is_not(funnier, study, tmp_path):
+    path, run = study({"slow": {"set": {"lr": 1e-4}}}), tmp_path / "runs/small"
+    funnier("ablate", path, "--only", "base")
+    funnier("ablate", path)
+    shutil.rmtree(run / ".funnier")
+    funnier("ablate", path)
+    assert not (run / "earlier").exists()
+    before = saved(tmp_path)[0]
+    printed = funnier("ablate", path, "epochs=2")
+    [earlier] = (run / "earlier").iterdir()
+    assert json.loads((earlier / "studies/mine.json").read_text()) == before
+    assert earlier.name in printed and "report.html" in funnier("report", earlier)
+
+
+def test_records_stand_in_for_training(funnier, study, tmp_path, data, tiny, monkeypatch):
+    monkeypatch.setenv("FUNNIER_RECORDS", str(tmp_path / "records"))
+    funnier("ablate", study({}), "--data", data, "--record")
+    trained = saved(tmp_path)[1]["base"]["scores"]
+    told = "".join(path.read_text() for path in tmp_path.glob("records/*/record.json"))
+    assert all(f'"{fact}"' in told for fact in ("commit", "hardware", "seconds", "data", "lr"))
+    for path in tmp_path.glob("records/*/predictions.npz"):
+        assert all(name.isdigit() for name in np.load(path)["ids"])
+
+    # Another copy of the data, another precision, and a row of one's own.
+    shutil.rmtree(tmp_path / "runs")
+    test = data / "subtask-1/test.csv"
+    test.write_text(test.read_text().replace("/> ", "/>  ").replace("'s", " 's"))
+    own = study({"mine": {"set": {"lr": 1e-4}}})
+    printed = funnier("ablate", own, "--data", data, "--published", "precision=fp32")
+    rows = saved(tmp_path)[1]
+    assert printed.count("fold 1: done") == 1 and rows["mine"]["test"]["n"] == 54
+    assert rows["base"]["scores"]["dev"]["rmse"] == pytest.approx(trained["dev"]["rmse"], abs=1e-6)
+    assert ["record from" in " ".join(row["remarks"]) for row in rows.values()] == [True, False]
+
+    assert "8 distinct jobs" in funnier("ablate", own, "--data", data, "--dry-run", "--out", "x")
+    train = data / "subtask-1/train.csv"
+    train.write_text(train.read_text().replace("bathtub", "teapot"))
+    assert "8 distinct jobs" in funnier("ablate", own, "--data", data, "--dry-run", "--published")
 
 
 def test_a_users_table_is_not_overwritten(funnier, study, tmp_path):
@@ -131,18 +178,18 @@ def test_the_command_line_changes_neither_what_a_row_names_nor_who_is_in_it():
 
 
 def test_shipped_studies_share_the_jobs_of_equal_rows(tiny):
-    encoder, data = tiny("bert"), Data(SAMPLE)
+    encoder, data = tiny("bert"), Workplace(SAMPLE)
     overrides = {"encoder": encoder, "pairs.cluster_encoder": encoder, "pairs.cv_folds": 1}
     overrides["pairs.full_runs"] = 0
     keys = {
         name: {
-            row.name: frozenset(job.key for job in row.jobs)
-            for row in Ablation(load_study(name), data, overrides).rows
+            row.name: frozenset(job.key for job in row.paper.jobs if not job.reads_weights_of)
+            for row in Ablation(load_study(name), data, overrides, ()).rows
         }
         for name in SHIPPED
     }
-    fast = keys["cleaning"]["fast head"]
-    assert keys["folds"]["grouped folds"] == keys["table3"]["fast head"] == fast
+    fast = keys["table3"]["fast head"]
+    assert keys["folds"]["grouped folds"] == fast
     assert keys["table2"]["fast head, Input3"] == fast
     assert set(keys["fusion"].values()) == {
         keys["table3"]["fast head + augmentation + pseudo-labels"]

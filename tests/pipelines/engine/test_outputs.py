@@ -1,11 +1,15 @@
+import shutil
+
 import pytest
-from pipelines.outputs import Outputs
 
 from competition.errors import FunnierError
+from pipelines.engine.outputs import Outputs
 
 
-def publish(folder, files, key=""):
-    with Outputs(folder).publishing(key) as staged:
+def publish(folder, files, key="", supersedes=True, is_recognised=False):
+    with Outputs(folder, "run", files, is_recognised).publishing(
+        key, lambda _: supersedes
+    ) as staged:
         for name, text in files.items():
             (staged / name).parent.mkdir(exist_ok=True)
             (staged / name).write_text(text)
@@ -30,7 +34,7 @@ def test_a_file_that_we_did_not_write_is_never_replaced(tmp_path, published_befo
         publish(tmp_path, {"b": "1"})
     (tmp_path / "b").write_text("mine")
     with pytest.raises(FunnierError, match="in the way"):
-        Outputs(tmp_path).check(["b"])
+        Outputs(tmp_path, "run", ["b"]).check()
     with pytest.raises(FunnierError, match="in the way"):
         publish(tmp_path, {"a": "2", "b": "2"})
     assert visible(tmp_path) == {"b": "mine"}
@@ -38,10 +42,29 @@ def test_a_file_that_we_did_not_write_is_never_replaced(tmp_path, published_befo
 
 def test_a_failure_publishes_nothing(tmp_path):
     publish(tmp_path, {"a": "1"}, key="first")
-    with pytest.raises(RuntimeError), Outputs(tmp_path).publishing("second") as staged:
+    with pytest.raises(RuntimeError), Outputs(tmp_path, "run", []).publishing("second") as staged:
         (staged / "a").write_text("2")
         raise RuntimeError
     assert visible(tmp_path) == {"a": "1"}
-    assert Outputs(tmp_path).is_current("first")
+    assert Outputs(tmp_path, "run", []).is_current("first")
     (tmp_path / "a").unlink()
-    assert not Outputs(tmp_path).is_current("first")
+    assert not Outputs(tmp_path, "run", []).is_current("first")
+
+
+def test_other_results_are_set_aside_whole(tmp_path, capsys):
+    first = {"a": "1", "same": "1", "sub/b": "1"}
+    publish(tmp_path, first, supersedes=False)
+    assert not (tmp_path / "earlier").exists()
+    publish(tmp_path, {"a": "2", "same": "1"}, supersedes=False)
+    publish(tmp_path, {"a": "3"}, supersedes=False)
+    older, newer = sorted((tmp_path / "earlier").iterdir())
+    assert (visible(older), visible(newer)) == (first, {"a": "2", "same": "1"})
+    assert str(older) in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("text", "copies"), [("1", []), ("2", [{"a": "1"}])])
+def test_without_its_ledger_a_folder_loses_nothing(tmp_path, text, copies):
+    publish(tmp_path, {"a": "1"})
+    shutil.rmtree(tmp_path / ".funnier")
+    publish(tmp_path, {"a": text}, is_recognised=True)
+    assert [visible(place) for place in tmp_path.glob("earlier/*")] == copies
