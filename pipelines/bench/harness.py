@@ -1,7 +1,6 @@
 """Contenders run one after another, each in a fresh process, so that none warms another up."""
 
 import multiprocessing
-import resource
 import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -9,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import psutil
 import torch
 
 from competition.data.corpus import SAMPLE, load_corpus
 from competition.errors import FunnierError
+from competition.models.machine import probe
 from pipelines.console import say
 
 Measured = dict[str, Any]
@@ -42,10 +43,15 @@ def _with_peak_memory(contender: Callable[[], Measured]) -> Measured:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    measured = contender()
-    if torch.cuda.is_available():
-        peak = torch.cuda.max_memory_reserved()
-    else:
-        unit = 1 if sys.platform == "darwin" else 1024
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-    return measured | {"peak_gb": round(peak / 1e9, 2)}
+    return contender() | {"peak_gb": round(_peak_bytes() / 1e9, 2)}
+
+
+def _peak_bytes() -> int:
+    if probe().device == "cuda":
+        return torch.cuda.max_memory_reserved()
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit

@@ -12,10 +12,11 @@ import torch
 
 from competition.errors import FunnierError
 from competition.models import hardware
-from competition.models.encoders import TransformerEncoder
+from competition.models.encoders import TransformerEncoder, plain_tokenizer
 from competition.models.forms import edit_examples
 from competition.models.network import Network
 from competition.models.settings import ModelSettings
+from competition.models.tokens import tokenise
 from competition.models.training import train
 from pipelines.bench.harness import Measured, edits_for, race
 from pipelines.memory import recycled_memory
@@ -64,7 +65,7 @@ class _Clock:
     def tick(self, step: int, total: int) -> None:
         if step not in (self.warm, total):
             return
-        if torch.accelerator.is_available():
+        if hardware.best_device().type != "cpu":
             torch.accelerator.synchronize()
         if step == self.warm:
             self.steady = time.perf_counter()
@@ -104,21 +105,24 @@ def _trainer(
     model, tokenizer = stock_scorer(settings)
     model.get_input_embeddings().requires_grad_(settings.train_embeddings)
     examples = edit_examples(edits, FORM)
-    rows = [
-        {
-            **tokenizer(text.first, text.second, truncation=True, max_length=_PAPER_LENGTH),
-            "labels": y,
-        }
-        for text, y in zip(examples.texts, examples.targets[:, 0].tolist(), strict=True)
+    # Our truncation, since the tokenizer's own can cut away the edit.
+    limit = settings.max_length if tuned else _PAPER_LENGTH
+    tokens = tokenise(plain_tokenizer(tokenizer), examples.texts, limit)
+    columns = {"input_ids": tokens.ids, "token_type_ids": tokens.types}
+    names = columns.keys() & tokenizer.model_input_names
+    rows: list[dict[str, Any]] = [
+        {name: columns[name][tokens.of_text(at)].tolist() for name in names} | {"labels": grade}
+        for at, grade in enumerate(examples.targets[:, 0].tolist())
     ]
     padding: dict[str, Any] = {}
     if compiled or not tuned:
         # A compiled graph needs one shape: the smallest that holds every text.
-        longest = -(-max(len(row["input_ids"]) for row in rows) // 8) * 8
+        longest = -(-int(tokens.lengths.max()) // 8) * 8
         padding = {"padding": "max_length", "max_length": longest if tuned else _PAPER_LENGTH}
     device = hardware.best_device()
     if tuned and not hardware.fuses_attention(device, settings.precision):
         model.set_attn_implementation("eager")
+    precision = hardware.resolved(settings.precision) if tuned else "fp32"
     with tempfile.TemporaryDirectory() as folder:
         arguments = TrainingArguments(
             folder,
@@ -127,7 +131,8 @@ def _trainer(
             learning_rate=settings.lr,
             weight_decay=settings.weight_decay,
             max_grad_norm=settings.clip,
-            bf16=tuned and hardware.uses_bf16(device, settings.precision),
+            bf16=precision == "bf16",
+            fp16=precision == "fp16",
             use_cpu=device.type == "cpu",
             optim="adamw_torch_fused" if tuned else "adamw_torch",
             torch_compile_mode="reduce-overhead" if compiled else None,
