@@ -16,14 +16,61 @@ find_python() {
   return 1
 }
 
-wanted=$(cat "$root/setup.cfg" "$root/constraints.txt" | cksum)
-if [ "$(cat "$venv/installed" 2>/dev/null)" != "$wanted $root" ]; then
-  echo "Installing funnier into $venv" >&2
+# Colab and stock Debian have no ensurepip, and Debian no pip either.
+make_venv() {
+  local python
   python=$(find_python)
-  "$python" -m venv "$venv"
-  "$venv/bin/python" -m pip install --quiet -c "$root/constraints.txt" -e "${root}[dev]"
-  echo "$wanted $root" >"$venv/installed"
+  if "$python" -c 'import ensurepip' 2>/dev/null; then
+    "$python" -m venv "$venv"
+    return
+  fi
+  "$python" -m venv --without-pip "$venv"
+  "$python" -m pip --python "$venv/bin/python" install --quiet pip 2>/dev/null && return
+  "$venv/bin/python" - "$venv/pip.whl" <<'END'
+import os, re, sys, urllib.parse, urllib.request
+
+page = os.environ.get("PIP_INDEX_URL", "https://pypi.org/simple").rstrip("/") + "/pip/"
+try:
+    links = urllib.request.urlopen(page, timeout=60).read().decode()
+    link = re.search(r'href="([^"#]*pip-26\.3\.1-py3-none-any\.whl)', links)[1]
+    urllib.request.urlretrieve(urllib.parse.urljoin(page, link), sys.argv[1])
+except (OSError, TypeError) as error:
+    sys.exit(f"Cannot get pip from {page} ({error}). Install python3-venv, then run this again.")
+END
+  "$venv/bin/python" "$venv/pip.whl/pip" install --quiet pip
+  rm "$venv/pip.whl"
+}
+
+# PyPI's torch is built for CUDA 13: driver 580 and compute capability 7.5 upwards.
+# This names the build for an older driver or card, and prints nothing otherwise.
+torch_build() {
+  nvidia-smi --query-gpu=compute_cap,driver_version --format=csv,noheader 2>/dev/null | awk -F, '
+    $1 + 0 >= 5 && $2 + 0 >= 525 { if ($1 + 0 < 7.5) old_card = 1; if ($1 + 0 >= 10) new_card = 1
+                                   if ($2 + 0 < 580) old_driver = 1 }
+    END { if (old_card || old_driver) print (new_card && !old_card ? "cu129" : "cu126") }' || true
+}
+
+install() { "$venv/bin/python" -m pip install --quiet -c "$root/constraints.txt" "$@"; }
+
+wanted="$(cat "$root/setup.cfg" "$root/constraints.txt" | cksum) $root"
+build=$(torch_build)
+# What suits a GPU also serves a machine without one, such as a cluster's login node.
+installed=$(cat "$venv/installed" 2>/dev/null || true)
+if [ "$installed" != "$wanted $build" ] && [ "${installed% *} " != "$wanted $build" ]; then
+  echo "Installing funnier into $venv" >&2
+  make_venv
+  if [ -n "$build" ]; then
+    torch=$(grep '^torch==' "$root/constraints.txt")
+    index=${TORCH_INDEX:-https://download.pytorch.org/whl}/$build
+    install --retries 1 --extra-index-url "$index" "$torch+$build" ||
+      echo "This GPU needs $torch+$build, which could not be installed from $index." \
+        "Going on with plain $torch, which will use the CPU. See docs/hardware.md." >&2
+  fi
+  install -e "${root}[dev]"
+  echo "$wanted $build" >"$venv/installed"
 fi
+# Colab names a matplotlib backend that only its own Python has.
+export MPLBACKEND=Agg
 export PATH=$venv/bin:$PATH
 
 if [ "${1:-}" = test ]; then
