@@ -37,7 +37,7 @@ try:
 except (OSError, TypeError) as error:
     sys.exit(f"Cannot get pip from {page} ({error}). Install python3-venv, then run this again.")
 END
-  "$venv/bin/python" "$venv/pip.whl/pip" install --quiet pip
+  "$venv/bin/python" "$venv/pip.whl/pip" install --quiet --ignore-installed pip
   rm "$venv/pip.whl"
 }
 

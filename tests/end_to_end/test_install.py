@@ -97,4 +97,5 @@ exec {sys.executable} "$@"
 """
     # With the fragment, the address of pip's page names this file.
     commands, _ = run_all(python=bare, PIP_INDEX_URL=f"{page.as_uri()}#")
-    assert commands[0] == "install --quiet pip" and commands[1].endswith("[dev]")
+    assert commands[0] == "install --quiet --ignore-installed pip"
+    assert commands[1].endswith("[dev]")
