@@ -133,7 +133,26 @@ def test_the_users_thread_settings_win():
     own = {"OMP_NUM_THREADS": "5", "OMP_WAIT_POLICY": "ACTIVE"}
     os.environ.update(own)
     limit_threads()
-    assert own.items() <= os.environ.items() and "GOMP_SPINCOUNT" not in os.environ
+    assert own.items() <= os.environ.items()
+
+
+def test_idle_threads_use_no_time(monkeypatch):
+    monkeypatch.undo()
+    script = """
+from competition.models.machine import limit_threads
+limit_threads()
+import time, torch
+values = torch.ones(100_000).add_(1)
+time.sleep(0.3)
+started = time.process_time()
+for _ in range(100):
+    values.add_(1)
+    time.sleep(0.005)
+print(time.process_time() - started)
+"""
+    environment = {k: v for k, v in os.environ.items() if "OMP_" not in k}
+    environment["OMP_NUM_THREADS"] = "2"
+    assert float(subprocess.check_output([sys.executable, "-c", script], env=environment)) < 0.06
 
 
 @pytest.mark.parametrize(

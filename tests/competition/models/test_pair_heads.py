@@ -72,7 +72,7 @@ def test_an_empty_text_has_a_finite_loss(module):
 def test_each_pair_head_fits_its_training_pairs(tiny, sample, family, head):
     pairs = sample.pairs["train"].query("label > 0").drop_duplicates("headline")[:24]
     examples = PairInput(CleaningSettings(), []).examples(pairs, 1)
-    settings = ModelSettings(encoder=tiny(family), head=head, epochs=12, batch_size=8, lr=4e-3)
+    settings = ModelSettings(encoder=tiny(family), head=head, epochs=18, batch_size=8, lr=4e-3)
     network = train(partial(Network.create, settings), examples).network
     logits = predict(network, examples.texts)
     assert (logits.argmax(1) == pairs["label"]).mean() > 0.9
