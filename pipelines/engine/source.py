@@ -100,7 +100,7 @@ def _parts(module: str, text: str) -> list[_Part]:
         return _Part(frozenset(names), method, text, frozenset(uses), frozenset(attributes))
 
     # A module passes on the names that it imports.
-    passed_on = (({name}, {target}) for name, target in imported.items())
+    passed_on = (({name}, {target}) for name, target in imported.items() if name not in _REGISTRIES)
     found = [_Part(frozenset(n), "", "", frozenset(t), frozenset()) for n, t in passed_on]
     for node in tree.body:
         if isinstance(node, ast.ClassDef):

@@ -150,7 +150,7 @@ def _assign(node: dict[str, Any], parts: list[str], value: Any, create: bool) ->
     if first == "*":
         names = [name for name in node if not rest or isinstance(node[name], dict)]
         return any([_assign(node, [name, *rest], value, create=False) for name in names])  # noqa: C419
-    if not create and not rest and _is_of_other_kinds(first, node.get("kind")):
+    if not create and not rest and _is_of_other_kinds(first, node):
         return False
     if not rest and not isinstance(value, dict):
         node[first] = value
@@ -164,8 +164,9 @@ def _assign(node: dict[str, Any], parts: list[str], value: Any, create: bool) ->
     return all(_assign(node[first], str(k).split("."), v, True) for k, v in value.items())
 
 
-def _is_of_other_kinds(setting: str, kind: Any) -> bool:
+def _is_of_other_kinds(setting: str, node: dict[str, Any]) -> bool:
     """Whether a pattern's setting passes a member by, since only other kinds have it."""
+    kind = node.get("kind", "pretrained" if "encoder" in node else "")
     return bool(kind) and setting in _of_kinds("pretrained", "lstm") - _of_kinds(kind)
 
 

@@ -27,6 +27,9 @@ class Slot(NamedTuple):
     member: str
     run: Run
 
+    def __str__(self) -> str:
+        return f"{self.member}/{self.run.name}"
+
 
 class Stage:
     """Making a stage lists its jobs. It trains nothing and imports no torch.
@@ -248,9 +251,10 @@ class Stage:
             combiner = self._mean(found)
             weighed = list(combiner.weights)
         members: dict[str, list[Model]] = {}
-        for member, run in self.kept:
-            if member in weighed and f"{member}/{run.name}" not in found.left_out:
-                members.setdefault(member, []).append(self.models[Slot(member, run)])
+        for slot in self.kept:
+            is_usable = not store[self.models[slot].fit].failure and str(slot) not in found.left_out
+            if is_usable and slot.member in weighed:
+                members.setdefault(slot.member, []).append(self.models[slot])
         if members and len(members) < len(weighed):
             combiner = Combiner.mean({name: self.members[name].weight for name in members})
         return members, combiner

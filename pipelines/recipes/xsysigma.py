@@ -227,17 +227,19 @@ class _Fusion:
     def __init__(self, stage: PairStage, store: JobStore) -> None:
         self.stage = stage
         stage.screened(store)  # raises if none trained
-        self.slots = {f"{slot.member}/{slot.run.name}": slot for slot in stage.models}
-        done = {
-            name: {
-                s: store[job] for s, job in stage.models[slot].predictions.items() if s in HELD_OUT
-            }
-            for name, slot in self.slots.items()
+        usable = {
+            slot: model
+            for slot, model in stage.models.items()
+            if not any(store[job].failure for job in model.jobs)
         }
+        self.slots = {str(slot): slot for slot in usable}
         self.outputs = {
-            name: {split: found.predictions().sort_index() for split, found in own.items()}
-            for name, own in done.items()
-            if not any(found.failure for found in own.values())
+            str(slot): {
+                split: store[job].predictions().sort_index()
+                for split, job in model.predictions.items()
+                if split in HELD_OUT
+            }
+            for slot, model in usable.items()
         }
         self._candidates = {
             name: Member(

@@ -74,7 +74,6 @@ def _axes(x: str, y: str) -> Axes:
 
 def _svg(axes: Axes) -> str:
     drawn = io.BytesIO()
-    figure = axes.get_figure(root=True)
-    assert figure
-    figure.savefig(drawn, format="svg", transparent=True, metadata={"Date": None})
+    assert isinstance(axes.figure, Figure)
+    axes.figure.savefig(drawn, format="svg", transparent=True, metadata={"Date": None})
     return base64.b64encode(drawn.getvalue()).decode()

@@ -89,9 +89,9 @@ def test_a_real_encoder_at_too_high_a_rate_is_never_published(funnier, lr):
 def test_a_short_run_that_has_not_learned_finishes_and_says_so(
     funnier, tiny, data, recipe, subtask
 ):
-    pd.read_csv(data / f"subtask-{subtask}/train.csv", dtype=str)[:48].to_csv(
-        "few.csv", index=False
-    )
+    pd.read_csv(data / f"subtask-{subtask}/train.csv", dtype=str, keep_default_na=False)[
+        :48
+    ].to_csv("few.csv", index=False)
     words = [f"encoder={tiny('roberta')}", "lr=1e-7", "epochs=1", "head_scale=0.05"]
     words += ["pairs.input=2", "head=pair"] * (subtask == 2)
     printed = funnier("run", recipe, "--data", "few.csv", *words)

@@ -148,13 +148,12 @@ def test_by_default_other_rows_do_not_move_a_score(quick, data):
 
 
 def test_blocks_change_neither_cycles_nor_repeated_ids(funnier, paper_words, data, monkeypatch):
-    small = "pairs.members={xlnet: null, roberta: null}", "pairs.cv_folds=0", "head=ei", "lr=1e-5"
+    small = "pairs.members={xlnet: null, roberta: null}", "pairs.cv_folds=0", "lr=1e-5"
     funnier("run", "paper-short", "--data", data, *paper_words, *small)
-    file, model = data / "subtask-2/train.csv", "runs/paper-short"
-    whole = funnier("predict", model, file)
-    rows = read_csv(file)
-    alone = [load(model).compare(rows[n : n + 2]).tolist() for n in range(0, 20, 2)]
-    assert np.ravel(alone).tolist() != read_csv(io.StringIO(whole))["pred"][:20].tolist()
+    file, model = data / "subtask-2/dev.csv", "runs/paper-short"
+    whole, rows, loaded = funnier("predict", model, file), read_csv(file), load(model)
+    alone = pd.concat(loaded.compare(rows[n : n + 2]) for n in range(0, len(rows), 2))
+    assert alone.tolist() != read_csv(io.StringIO(whole))["pred"].tolist(), "there must be a cycle"
     in_twos = partial(tables.iter_table, rows=2)
     monkeypatch.setattr(tables, "iter_table", in_twos)
     monkeypatch.setattr("competition.data.ids.iter_table", in_twos)

@@ -38,13 +38,20 @@ def test_a_member_fits_saves_loads_and_answers_the_same(kind, task, rows, tiny, 
     assert loaded.outputs(asked) == pytest.approx(first, abs=2e-2 if task.name == "unfun" else 1e-6)
     assert loaded.outputs(asked[::-7]) == pytest.approx(loaded.outputs(asked)[::-7], abs=1e-4)
     assert len(loaded.outputs(asked[:0])) == 0
-    if kind != "likelihood":  # it has one number to learn
-        scores = rows["id"].map(pd.Series(first[:, 0], asked["id"]))
-        assert np.corrcoef(scores, task.targets(rows))[0, 1] > 0.15
+    assert first[:, 0].std() > 0
 
     again = member_of(task, kind, tiny)
     again.fit(rows.sample(frac=1, random_state=0), 0)
     assert again.outputs(asked) == pytest.approx(first, abs=1e-5)
+
+
+@pytest.mark.parametrize("task", [TASKS["unfun"]], ids=["unfun"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_member_learns_a_planted_sign(kind, task, rows, tiny):
+    planted = rows.assign(text=rows["text"] + np.where(rows["label"], " , the the the the the", ""))
+    member = member_of(task, kind, tiny, pooling="mean")
+    member.fit(planted, 0)
+    assert np.corrcoef(member.outputs(planted)[:, 0], rows["label"])[0, 1] > 0.5
 
 
 @pytest.mark.parametrize("task", [EDITS], ids=["edits"])

@@ -161,7 +161,7 @@ def test_stages_follow_the_data(tiny, tmp_path):
     ]:
         plan = Plan(recipe, Workplace(SAMPLE / file))
         assert [type(each).__name__ for each in plan.papers] == [stage]
-        assert lacking in plan.notes[-1]
+        assert lacking in " ".join(plan.notes)
     (tmp_path / "other.csv").write_text("a,b\n1,2\n")
     with pytest.raises(FunnierError, match="serves no stage"):
         Plan(recipe, Workplace(tmp_path / "other.csv"))

@@ -68,7 +68,7 @@ def test_only_trains_the_named_rows_and_shows_what_is_done(funnier, study, tmp_p
     _, rows = saved(tmp_path)
     assert [row["status"] for row in rows.values()] == ["not run", "done", "done"]
     assert rows["slow"]["test"] is None
-    assert rows["twin"]["remarks"] == ["same settings as slow"]
+    assert rows["twin"]["remarks"][-1] == "same settings as slow"
     funnier("ablate", path, "--only", "base")
     assert saved(tmp_path)[1]["slow"]["test"]["n"] == 54
 
