@@ -15,9 +15,11 @@ from competition.models.settings import ModelSettings
 from pipelines.engine.console import duration
 from pipelines.recipes.config import as_typed
 from pipelines.recipes.scores import summary_table
-from pipelines.recipes.settings import Recipe
+from pipelines.recipes.settings import STAGES, Recipe, kind_settings
 
+_STACK_ON_DEV = "dev (stack, cross-validated)"
 ROOT = Path(__file__).parent.parent
+_OTHER_KINDS = ("lstm", "probe", "likelihood")
 _PART = re.compile(r"(<!-- generated: (\w+) ?(.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -50,7 +52,11 @@ def _headline(*manifest_paths: Path) -> str:
     rows = []
     for manifest in map(read_json, manifest_paths):
         dev = {task: splits.get("dev", {}) for task, splits in manifest["scores"].items()}
-        scores = dev.get("edits", {}).get("rmse"), dev.get("pairs", {}).get("accuracy")
+        # In format 1, `dev` was the plain mean's even where a stack on dev made the submission.
+        dev["edits"] = manifest["scores"].get("edits", {}).get(_STACK_ON_DEV) or dev.get(
+            "edits", {}
+        )
+        scores = dev["edits"].get("rmse"), dev.get("pairs", {}).get("accuracy")
         stages = (manifest["settings"][name] or {} for name in ("edits", "pairs"))
         members = (member for stage in stages for member in stage.get("members", {}).values())
         encoders = dict.fromkeys(member["encoder"].split("/")[-1] for member in members)
@@ -72,7 +78,7 @@ def _tables(*paths: Path) -> str:
 def _settings() -> str:
     schema = Recipe.model_json_schema()
     shared = ModelSettings.model_json_schema()["properties"]
-    tables = {"Recipe": schema["properties"], "Every member": shared}
+    tables = {"Recipe": schema["properties"], "A network": shared}
 
     def walk(properties: dict[str, Any], prefix: str) -> None:
         for name, field in properties.items():
@@ -84,6 +90,15 @@ def _settings() -> str:
             walk(own, f"{key}.")
 
     walk(schema["properties"], "")
+    kinds = [*((task, "pretrained") for task in STAGES), *(("unfun", k) for k in _OTHER_KINDS)]
+    for task, kind in kinds:
+        own = kind_settings(task, kind).model_json_schema()["properties"]
+        known = (
+            shared
+            | {"kind": own["kind"]}
+            | (tables["`kind: pretrained` for unfun"] if kind == "lstm" else {})
+        )
+        tables[f"`kind: {kind}` for {task}"] = {n: f for n, f in own.items() if f != known.get(n)}
     return "\n".join(f"### {name}\n\n{_fields(own)}" for name, own in tables.items() if own)
 
 

@@ -14,7 +14,13 @@ from competition.tasks import Task
 class MemberSettings(Settings):
     """All that can change what a member learns. A recipe can set and tune each field."""
 
-    kind: str = Field("pretrained", description="The kind of member.")
+    kind: str = Field(
+        "pretrained",
+        description=(
+            "`pretrained`; for Unfun `bow`, `lstm`, `transformer`, `surface`, "
+            "`probe` or `likelihood`; or your own."
+        ),
+    )
 
     def models(self) -> tuple[str, ...]:
         """The pretrained models that fitting loads, by hub name or folder."""

@@ -1,11 +1,14 @@
 """The manual's examples run as written."""
 
+import json
 import re
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from competition import load
 from competition.models import heads
 from docs import generate as manual
 
@@ -38,6 +41,31 @@ def test_the_example_head_trains_and_an_edit_to_it_reruns(quick, funnier, monkey
     assert "to do" in quick("head=huber", "--out", "runs/huber", "--dry-run")
     monkeypatch.delenv("FUNNIER_HEADS")
     assert "huber" not in heads.names()
+
+
+@pytest.mark.parametrize("task", ["edits", "pairs", "unfun"])
+def test_the_example_member_is_stacked_tuned_and_ablated(funnier, monkeypatch, task):
+    Path("members").mkdir()
+    Path("members/ngrams.py").write_text(blocks("architecture.md", "python")[0])
+    recipe, space, study = blocks("architecture.md", "yaml")
+    for name, text in {"mine": recipe, "space": space, "study": study}.items():
+        Path(f"{name}.yaml").write_text(text if name == "mine" else text.replace("unfun", task))
+    monkeypatch.setenv("FUNNIER_MEMBERS", "members")
+    others = [f"{other}=null" for other in {"edits", "pairs", "unfun"} - {task}]
+    student = f"{task}.student={{kind: ngrams, new_edits: 200}}"
+    funnier("run", "mine.yaml", *others, student)
+    metrics = json.loads(Path("runs/mine/metrics.json").read_text())
+    scores = metrics["scores"]["unfun-single" if task == "unfun" else task]
+    assert scores["oof"]["n"] > 100 and scores["dev (student)"]["n"] == scores["dev"]["n"]
+    stack = metrics["details"]["stack" if task == "edits" else f"{task}_stack"]
+    assert list(stack["candidates"]) == ["mean", "linear", "ridge"]
+    asked = ("a <b/>", "c", "d") if task != "unfun" else ("a b", "c d")
+    assert load("runs/mine").compare(*asked) in (1, 2)
+    funnier("tune", "mine.yaml", "--space", "space.yaml", "--trials", 3)
+    assert pd.read_csv("runs/mine-tuning/trials.csv").iloc[:, 3].nunique() > 1
+    funnier("ablate", "study.yaml", *others)
+    rows = json.loads(Path("runs/mine/studies/study.json").read_text())["rows"]
+    assert rows[1]["test"]["n"] == scores["oof"]["n"]
 
 
 def test_the_example_recipe_has_two_members(funnier, tiny, data):
