@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from competition.analysis.words import word_of_pieces
+from competition.analysis.words import word_of_tokens
 from competition.clustering.clusters import WordClusters
 from competition.clustering.graph import unit_rows
 from competition.models.examples import Text
@@ -53,7 +53,7 @@ class HeadlineFeatures:
         owner = np.arange(len(texts)).repeat(tokens.lengths)
         total, counts = np.bincount(owner, nats), np.bincount(owner, tokens.roles >= FIRST)
         words = [
-            word_of_pieces(tokens, index, text)[nats[tokens.of_text(index)].argmax()]
+            word_of_tokens(tokens, index, text)[nats[tokens.of_text(index)].argmax()]
             for index, text in enumerate(texts)
         ]
         columns = np.column_stack([total, total / counts.clip(min=1), words])

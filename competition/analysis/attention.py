@@ -12,7 +12,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from competition.analysis.words import sum_by_word, word_of_pieces
+from competition.analysis.words import sum_by_word, word_of_tokens
 from competition.data.word_diff import changed_words
 from competition.models.encoders import TransformerEncoder
 from competition.models.examples import Text
@@ -53,7 +53,7 @@ def word_attention(
         received = attention_weights(network, tokens, chosen).mean(3).cpu().numpy()
         for index, values in zip(chosen, received, strict=True):
             text = texts[index]
-            yield text, sum_by_word(values, word_of_pieces(tokens, index, text), text)
+            yield text, sum_by_word(values, word_of_tokens(tokens, index, text), text)
 
 
 def edit_finding_rates(
@@ -117,7 +117,7 @@ def survey(
                 numbers, first, second = map(list, zip(*compared, strict=True))
                 tally.add("contrast", numbers, jensen_shannon(own[first], own[second]))
             for index, received in zip(new, own[rows].mean(3).cpu().numpy(), strict=True):
-                words = word_of_pieces(tokens, index, texts[index])
+                words = word_of_tokens(tokens, index, texts[index])
                 tally.add_text(index, texts[index], received, words, edits[index], head)
     return {name: tally.result() for name, tally in tallies.items()}
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from competition.analysis.attention import Head, word_attention
-from competition.analysis.words import word_of_pieces
+from competition.analysis.words import word_of_tokens
 from competition.data.word_diff import changed_words
 from competition.models.encoders import TransformerEncoder
 from competition.models.examples import Text
@@ -49,7 +49,7 @@ def _flips(network: Network, texts: list[str]) -> dict[str, np.ndarray]:
     ids = tokens.ids.copy()
     for index, (text, word) in enumerate(copies):
         if word is not None:
-            ids[tokens.of_text(index)][word_of_pieces(tokens, index, text) == word] = mask
+            ids[tokens.of_text(index)][word_of_tokens(tokens, index, text) == word] = mask
     funny = predict_tokens(network, replace(tokens, ids=ids))[:, 0] > 0
     parts = np.split(funny, np.cumsum([len(text.split()) + 1 for text in texts])[:-1])
     return {text: part[1:] != part[0] for text, part in zip(texts, parts, strict=True)}

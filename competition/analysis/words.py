@@ -9,7 +9,7 @@ from competition.models.tokens import FIRST, Tokens
 _WORD = re.compile(r"\S+")
 
 
-def word_of_pieces(tokens: Tokens, index: int, text: str) -> np.ndarray:
+def word_of_tokens(tokens: Tokens, index: int, text: str) -> np.ndarray:
     """The word of each token of text `index`, and -1 for special tokens."""
     own = tokens.of_text(index)
     ends = [word.end() for word in _WORD.finditer(text)]

@@ -30,7 +30,7 @@ def tune(
     """Search a recipe's settings out of fold, and write the best as a recipe."""
     from pipelines.engine.store import JobStore
     from pipelines.recipes.config import flattened, load_recipe, parse_overrides, reached_by
-    from pipelines.studies.tuning.search import Objective, run_study
+    from pipelines.studies.tuning.search import Objective, search
     from pipelines.studies.tuning.space import load_space
 
     names, settings = options.names_and_overrides(words)
@@ -50,4 +50,4 @@ def tune(
     store = store or out / "jobs"
     again = [*(["--data", str(place.path)] if place.path else []), "--store", str(store)]
     with options.executor(JobStore(store), gpus, scheduler) as executor:
-        run_study(objective, trials, out, executor, again)
+        search(objective, trials, out, executor, again)

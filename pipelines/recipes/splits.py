@@ -14,8 +14,8 @@ HELD_OUT: tuple[str, ...] = ("oof", "dev", "test")
 _SHARE_STEPS = 1000
 
 
-class Run(NamedTuple):
-    """One model of each member: a fold's, or one on all the data."""
+class TrainingSet(NamedTuple):
+    """What one model of each member is fitted on: all but a fold, or all the data."""
 
     name: str
     fold: int | None
@@ -37,12 +37,14 @@ class Splits:
         self.training, self.held_out = cache(self._training), cache(self._held_out)
         self.unlabelled = cache(lambda split: task.unlabelled(self.labelled(split)))
 
-    def runs(self, cv_folds: int, full_runs: int) -> list[Run]:
+    def training_sets(self, cv_folds: int, full_runs: int) -> list[TrainingSet]:
         if "dev" not in self.frames or self.recipe.final_on_dev:
             cv_folds = max(cv_folds, 1)  # or nothing would be left to score
         seed = self.recipe.seed * 1000
-        folds = [Run(f"fold {fold + 1}", fold, seed + 100 + fold) for fold in range(cv_folds)]
-        return folds + [Run(f"all data {n + 1}", None, seed + n) for n in range(full_runs)]
+        folds = [
+            TrainingSet(f"fold {fold + 1}", fold, seed + 100 + fold) for fold in range(cv_folds)
+        ]
+        return folds + [TrainingSet(f"all data {n + 1}", None, seed + n) for n in range(full_runs)]
 
     def in_fold(self, fold: int) -> np.ndarray:
         """Which training rows the fold holds out."""

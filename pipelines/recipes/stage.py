@@ -16,7 +16,7 @@ from pipelines.engine.store import JobStore
 from pipelines.recipes.models import Model, Predictions, Rows, label, merged, screened
 from pipelines.recipes.paper import Findings, Tables
 from pipelines.recipes.settings import MemberRole, OutsideFiles, Role, StageSettings
-from pipelines.recipes.splits import HELD_OUT, Run, Splits
+from pipelines.recipes.splits import HELD_OUT, Splits, TrainingSet
 from pipelines.recipes.stack import OWN, Features, Stack
 from pipelines.recipes.student import TRANSFER, lessons, shared_out
 
@@ -25,10 +25,10 @@ class Slot(NamedTuple):
     """A model's place in an ensemble."""
 
     member: str
-    run: Run
+    subset: TrainingSet
 
     def __str__(self) -> str:
-        return f"{self.member}/{self.run.name}"
+        return f"{self.member}/{self.subset.name}"
 
 
 class Stage:
@@ -45,12 +45,12 @@ class Stage:
         self.models = {
             slot: model
             for name in self.members
-            for run in self.runs(name)
-            for slot, model in self.models_of(name, run)
+            for subset in self.training_sets(name)
+            for slot, model in self.models_of(name, subset)
         }
         self.kept = self.slots_to_save()
         for slot in self.kept:  # so that the saved model gives these very answers
-            rows = splits.held_out(slot.run.fold)
+            rows = splits.held_out(slot.subset.fold)
             self.models[slot].predicting(
                 {s: self.readable(rows[s]) for s in rows if s != "oof"}, "fp32"
             )
@@ -60,8 +60,8 @@ class Stage:
     def ensemble_members(self) -> dict[str, MemberRole]:
         return self.settings.members
 
-    def runs(self, member: str) -> list[Run]:
-        return self.splits.runs(self.settings.cv_folds, self.settings.full_runs)
+    def training_sets(self, member: str) -> list[TrainingSet]:
+        return self.splits.training_sets(self.settings.cv_folds, self.settings.full_runs)
 
     def training(self, sources: Tables, member: Role) -> Rows:
         """What a member is fitted on, from the labelled rows by source."""
@@ -78,15 +78,15 @@ class Stage:
     def outside(self) -> dict[str, OutsideFiles]:
         return {}
 
-    def models_of(self, member: str, run: Run) -> Iterator[tuple[Slot, Model]]:
-        rows = self.training(self.splits.training(run.fold), self.members[member])
-        yield Slot(member, run), self.model(member, run, rows)
+    def models_of(self, member: str, subset: TrainingSet) -> Iterator[tuple[Slot, Model]]:
+        rows = self.training(self.splits.training(subset.fold), self.members[member])
+        yield Slot(member, subset), self.model(member, subset, rows)
 
-    def model(self, member: str, run: Run, rows: Rows) -> Model:
+    def model(self, member: str, subset: TrainingSet, rows: Rows) -> Model:
         settings = self.members[member]
-        name = f"{self.task.name}/{label(member, settings)}/{run.name}"
-        held_out = {s: self.readable(own) for s, own in self.splits.held_out(run.fold).items()}
-        self.fitted.append(Model.of(name, self.task, self.resolved(settings), rows, run.seed))
+        name = f"{self.task.name}/{label(member, settings)}/{subset.name}"
+        held_out = {s: self.readable(own) for s, own in self.splits.held_out(subset.fold).items()}
+        self.fitted.append(Model.of(name, self.task, self.resolved(settings), rows, subset.seed))
         return self.fitted[-1].predicting(held_out)
 
     def resolved(self, member: Role) -> dict[str, Any]:
@@ -109,7 +109,7 @@ class Stage:
             return list(self.models)
         if self.settings.student or not self.settings.keep_weights:
             return []
-        by_preference = sorted(self.models, key=lambda slot: slot.run.fold is not None)
+        by_preference = sorted(self.models, key=lambda slot: slot.subset.fold is not None)
         return [next(s for s in by_preference if s.member == name) for name in self.members]
 
     def _weights(self) -> dict[str, float]:
@@ -117,15 +117,15 @@ class Stage:
 
     def _predictions(self, *splits: str) -> Predictions:
         found: Predictions = {name: {} for name in self.members}
-        for (member, run), model in self.models.items():
+        for (member, subset), model in self.models.items():
             if own := {split: job for split, job in model.predictions.items() if split in splits}:
-                found[member][run.name] = own
+                found[member][subset.name] = own
         return found
 
     def _stack(self) -> Stack | None:
         if not (settings := self.settings.stack) or not self.members:
             return None
-        split = "oof" if any(slot.run.fold is not None for slot in self.models) else "dev"
+        split = "oof" if any(slot.subset.fold is not None for slot in self.models) else "dev"
         if split == "dev" and self.outside():
             raise FunnierError("Outside predictions need a stack: set edits.cv_folds to 1 or more.")
         if split == "dev" and not settings.on_dev:
@@ -144,9 +144,9 @@ class Stage:
         transfer = self.task.recombined(merged(sources), settings.new_edits, splits.recipe.seed)
         for name in self.members:
             # Of a fold's models the last one teaches, which may have learned from pseudo-labels.
-            runs = {slot.run.seed: slot.run for slot in self.models if slot.member == name}
-            for run, share in shared_out(transfer, splits, list(runs.values())).items():
-                self.models[Slot(name, run)].predicting({TRANSFER: self.readable(share)})
+            subsets = {slot.subset.seed: slot.subset for slot in self.models if slot.member == name}
+            for subset, share in shared_out(transfer, splits, list(subsets.values())).items():
+                self.models[Slot(name, subset)].predicting({TRANSFER: self.readable(share)})
         teachers = self._predictions(TRANSFER)
         inputs: dict[str, Any] = {"teachers": teachers, "weights": self._weights()}
         if self.stack and self.stack.fitted_on != "dev":  # dev scores the student

@@ -9,22 +9,24 @@ from competition.features import features_of
 from competition.tasks import TASKS
 from pipelines.engine.jobs import Done
 from pipelines.recipes.models import Predictions, merged, screened
-from pipelines.recipes.splits import Run, Splits
+from pipelines.recipes.splits import Splits, TrainingSet
 from pipelines.recipes.stack import OWN, with_features
 
 TRANSFER = "transfer"
 
 
-def shared_out(rows: pd.DataFrame, splits: Splits, runs: Sequence[Run]) -> dict[Run, pd.DataFrame]:
-    """The rows that the ensemble will score for the student, by the run that scores them.
+def shared_out(
+    rows: pd.DataFrame, splits: Splits, subsets: Sequence[TrainingSet]
+) -> dict[TrainingSet, pd.DataFrame]:
+    """The rows that the ensemble will score for the student, by the models that score them.
 
     One pass of each member then covers them, however many folds there are. A fold's models get that
     fold's headlines, which they have not memorised. No model that saw dev teaches.
     """
-    teachers = [run for run in runs if run.fold is not None] or runs
+    teachers = [subset for subset in subsets if subset.fold is not None] or subsets
     fold = rows["headline"].map(splits.fold_of)
     teacher = fold.where(fold < len(teachers), pd.factorize(rows["headline"])[0] % len(teachers))
-    return {run: rows[teacher == number] for number, run in enumerate(teachers)}
+    return {subset: rows[teacher == number] for number, subset in enumerate(teachers)}
 
 
 def lessons(

@@ -26,7 +26,7 @@ from pipelines.engine.store import JobStore
 from pipelines.recipes.models import Model, Rows, merged
 from pipelines.recipes.paper import Findings, Tables, with_labels
 from pipelines.recipes.settings import PairStageSettings, Role
-from pipelines.recipes.splits import HELD_OUT, Run
+from pipelines.recipes.splits import HELD_OUT, TrainingSet
 from pipelines.recipes.stage import Slot, Stage
 
 _TYPICAL_WORDS = 12
@@ -106,10 +106,10 @@ class PairStage(Stage):
         inputs = {"kind": self.settings.input, "augmentation": self.settings.augmentation}
         return Derived(training_pairs, prepared=self.prepared, sources=sources, **inputs)
 
-    def models_of(self, member: str, run: Run) -> Iterator[tuple[Slot, Model]]:
-        [(slot, model)], settings = super().models_of(member, run), self.settings
-        held_out = dict(self.splits.held_out(run.fold))
-        rounds = settings.pseudo_rounds if run.fold is not None and "test" in held_out else 0
+    def models_of(self, member: str, subset: TrainingSet) -> Iterator[tuple[Slot, Model]]:
+        [(slot, model)], settings = super().models_of(member, subset), self.settings
+        held_out = dict(self.splits.held_out(subset.fold))
+        rounds = settings.pseudo_rounds if subset.fold is not None and "test" in held_out else 0
         if settings.fuse_teachers or not rounds:
             yield slot, model
         if not rounds:
@@ -118,7 +118,9 @@ class PairStage(Stage):
         unlabelled = self.task.without(held_out.pop("test"), pd.concat(held_out.values()))
         inputs = {"labelled": model.fit.inputs["rows"], "unlabelled": self.readable(unlabelled)}
         for number in range(1, rounds + 1):
-            own = run._replace(name=f"{run.name} + pseudo" + f" round {number}" * (number < rounds))
+            own = subset._replace(
+                name=f"{subset.name} + pseudo" + f" round {number}" * (number < rounds)
+            )
             teacher, factor = model.predictions["test"], settings.pseudo_weight
             rows = Derived(with_pseudo_labels, teacher=teacher, factor=factor, **inputs)
             model = self.model(member, own, rows)
@@ -176,7 +178,7 @@ class PairStage(Stage):
         # A fold's accuracy picks its members, so its own score must not go through that choice.
         folds: dict[int, dict[str, float]] = {}
         for name, weight in fusion.admit(threshold=0).weights.items():
-            if (fold := fusion.slots[name].run.fold) is not None:
+            if (fold := fusion.slots[name].subset.fold) is not None:
                 folds.setdefault(fold, {})[name] = weight
         tables = {"oof": pd.concat(fuse("oof", own) for own in folds.values())} if folds else {}
         for split in ("dev", "test"):

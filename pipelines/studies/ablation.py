@@ -234,7 +234,7 @@ class Ablation:
                 meant = getattr(intended.get(name), "encoder", encoder)
                 encoders.append(encoder + f" (stand-in for {meant})" * (meant != encoder))
                 epochs += [str(member.epochs)] if hasattr(member, "epochs") else []
-            recipe, runs = stage.splits.recipe, {run.seed: run.fold for _, run in stage.models}
+            recipe, runs = stage.splits.recipe, {own.seed: own.fold for _, own in stage.models}
             count, kind = (
                 len(set(runs.values()) - {None}),
                 "grouped" if recipe.grouped else "random",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from competition.analysis.laughing_head import PRETRAINED, LaughingHead
-from competition.analysis.words import word_of_pieces
+from competition.analysis.words import word_of_tokens
 from competition.models.examples import Text
 from competition.models.settings import ModelSettings
 from competition.tasks.unfun import SIDES, texts_of
@@ -50,7 +50,7 @@ def survey_attention(
     }
     np.savez(work.folder / _SURVEY, **arrays)
     tokens = next(iter(networks.values())).tokenise(list(map(Text, texts)))
-    owners = (word_of_pieces(tokens, index, text) for index, text in enumerate(texts))
+    owners = (word_of_tokens(tokens, index, text) for index, text in enumerate(texts))
     longest = [np.bincount(words[words >= 0], minlength=1).argmax() for words in owners]
     work.save_predictions(texts, np.array(longest))
 

@@ -21,7 +21,7 @@ from pipelines.recipes.laughing_heads.published import ENSEMBLE
 from pipelines.recipes.models import Rows
 from pipelines.recipes.paper import Tables
 from pipelines.recipes.settings import BASELINE_KINDS, Recipe, Role, UnfunStageSettings
-from pipelines.recipes.splits import Run, Splits
+from pipelines.recipes.splits import Splits, TrainingSet
 from pipelines.recipes.stack import Features
 from pipelines.recipes.stage import Slot, Stage
 
@@ -90,14 +90,14 @@ class UnfunStage(Stage):
     def ensemble_members(self) -> dict[str, Any]:
         return {name: own for name, own in self.settings.members.items() if ENSEMBLE in own.setups}
 
-    def runs(self, member: str) -> list[Run]:
+    def training_sets(self, member: str) -> list[TrainingSet]:
         seeds = self.settings.full_runs * self.settings.members[member].seeds
-        return self.splits.runs(self.settings.cv_folds, seeds)
+        return self.splits.training_sets(self.settings.cv_folds, seeds)
 
     def slots_to_save(self) -> list[Slot]:
         """Every seed joins our model."""
         first = super().slots_to_save()
-        return [s for s in self.models if s in first or (first and s.run.fold is None)]
+        return [s for s in self.models if s in first or (first and s.subset.fold is None)]
 
     def training(self, sources: Tables, member: Role) -> Rows:
         sources = {"main": self.capped(sources["main"], member)}

@@ -25,7 +25,7 @@ from pipelines.recipes.laughing_heads.published import ENSEMBLE, SETUPS, SURFACE
 from pipelines.recipes.models import Model, label, merged
 from pipelines.recipes.paper import Findings, Paper, Tables, with_labels
 from pipelines.recipes.settings import Recipe, UnfunRole
-from pipelines.recipes.splits import Run
+from pipelines.recipes.splits import TrainingSet
 from pipelines.recipes.stack import Features, features_in, with_features
 
 _HEADS = {"single": "single", "paired": "siamese"}
@@ -50,7 +50,7 @@ class LaughingHeads(Paper):
         if not whole:
             return
         self._train = stage.splits.training(None, with_dev=False)["main"]
-        self._first_run = stage.splits.runs(0, 1)[-1]
+        self._all_data = stage.splits.training_sets(0, 1)[-1]
         surface = self._linear(SURFACE, {"kind": SURFACE}, self._train)
         self.rows.append((TableRow(SURFACE, SURFACE, "case, punctuation, length"), surface))
         if name := stage.settings.language_model:
@@ -62,9 +62,11 @@ class LaughingHeads(Paper):
             self._surprisal = Features(stage.splits, stage.settings.language_model).job("test")
             self.jobs.append(self._surprisal)
 
-    def _fit(self, name: str, settings: dict, sources: Tables, run: Run | None = None) -> Model:
+    def _fit(
+        self, name: str, settings: dict, sources: Tables, subset: TrainingSet | None = None
+    ) -> Model:
         model = Model.of(
-            f"unfun/{name}", UNFUN, settings, merged(sources), (run or self._first_run).seed
+            f"unfun/{name}", UNFUN, settings, merged(sources), (subset or self._all_data).seed
         )
         self.jobs += model.predicting({"test": self.stage.splits.unlabelled("test")}).jobs
         return model
@@ -92,13 +94,20 @@ class LaughingHeads(Paper):
             self.rows.append(
                 (TableRow(f"frozen-{name}", published.FROZEN, title, SETUPS, detail), models)
             )
-        runs = [run for run in stage.splits.runs(0, member.seeds) if run.fold is None]
+        subsets = [
+            subset for subset in stage.splits.training_sets(0, member.seeds) if subset.fold is None
+        ]
         trained: dict[str, list[Model]] = {
             setup: [
                 self._fit(
-                    f"{shown}/{setup}/{run.name}", settings | {"head": head}, {"main": rows}, run
+                    f"{shown}/{setup}/{subset.name}",
+                    settings | {"head": head},
+                    {"main": rows},
+                    subset,
                 )
-                for run in (runs if setup == "single" and member.attention != "none" else runs[:1])
+                for subset in (
+                    subsets if setup == "single" and member.attention != "none" else subsets[:1]
+                )
             ]
             for setup, head in _HEADS.items()
             if setup in member.setups

@@ -60,13 +60,15 @@ class Objective:
         return overridden(tree, {**self.fixed, **last}, "space")
 
     def paper(self, settings: Mapping[str, Any], folds: int) -> Paper:
-        own = {
+        own: dict[str, Any] = {
             "cv_folds": folds,
             "full_runs": 0,
             "keep_weights": False,
             "stack": None,
             "student": None,
         }
+        if self.task.name == "pairs" and self.recipe.stages["pairs"].stack:
+            own["stack"] = {"combiners": ["mean"]}  # no stack at all would mean the fusion
         stages = dict.fromkeys(STAGES) | {self.task.name: own}
         recipe = self.with_settings(settings, keep_members=False, **stages)
         return self.place.paper(recipe, self.task.name, whole=False)
@@ -78,7 +80,7 @@ class Objective:
         if settings.student or self.recipe.keep_members:
             return [model.fit for _, model in models]
         saves_a_fold = settings.keep_weights and not settings.full_runs
-        return [model.fit for slot, model in models if saves_a_fold and not slot.run.fold]
+        return [model.fit for slot, model in models if saves_a_fold and not slot.subset.fold]
 
     def scores(self, paper: Paper, store: JobStore) -> dict[str, Any]:
         """Raises if a model failed: the score would then be of other rows, or fewer members."""
@@ -105,7 +107,7 @@ class _Running:
     folds_done: int = 0
 
 
-def run_study(
+def search(
     objective: Objective, trials: int, out: Path, executor: Executor, run_options: list[str]
 ) -> None:
     """Go on until `trials` have finished, those of earlier calls included."""

@@ -129,7 +129,11 @@ def _around(recipe: Recipe) -> dict[str, Any]:
                 f"{own}.warmup": {"low": 0.0, "high": 0.3},
             }
         if len(members) > 1:
-            weight = f"pairs.fusion.weights.{name}" if task == "pairs" else f"{own}.weight"
+            weight = (
+                f"pairs.fusion.weights.{name}"
+                if task == "pairs" and not stage.stack
+                else f"{own}.weight"
+            )
             settings[weight] = {"low": 0.5, "high": 8.0, "log": True}
     if not settings:
         raise FunnierError(f"Name the settings of {recipe.name} to tune in a file: --space FILE")

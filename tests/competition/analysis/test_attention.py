@@ -6,7 +6,7 @@ from scipy.spatial.distance import jensenshannon
 
 from competition.analysis.attention import edit_finding_rates, survey, word_attention
 from competition.analysis.perturbation import masking_flips, replacement_attention
-from competition.analysis.words import word_of_pieces
+from competition.analysis.words import word_of_tokens
 from competition.data.word_diff import changed_words
 from competition.models.encoders import TransformerEncoder
 from competition.models.examples import Text
@@ -51,7 +51,7 @@ def divergence(p, q):
 def test_pieces_spell_their_words(tiny, family):
     text = "mayor's zqxv wins, again"
     tokens = network_of(tiny(family)).tokenise([Text(text)])
-    words = word_of_pieces(tokens, 0, text)
+    words = word_of_tokens(tokens, 0, text)
     spans = [tokens.offsets[words == word] for word in range(4)]
     assert [text[span.min() : span.max()].strip() for span in spans] == text.split()
     assert words[-1] == -1

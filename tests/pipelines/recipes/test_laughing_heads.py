@@ -6,15 +6,17 @@ import pandas as pd
 import pytest
 
 from competition import load
+from competition.analysis.attention import edit_finding_rates
 from competition.analysis.unfun_predictions import read_hits
 from competition.data.corpus import SAMPLE
 from competition.data.unfun import load_unfun
 from competition.errors import FunnierError
 from competition.features import SURPRISAL, HeadlineFeatures
 from competition.files import read_json
+from competition.models.network import Network
 from competition.tasks.unfun import distinct, rows_of
 from pipelines.engine.executors import Executor
-from pipelines.engine.jobs import in_order
+from pipelines.engine.jobs import in_order, resolved
 from pipelines.engine.store import JobStore
 from pipelines.recipes import run as runner
 from pipelines.recipes.config import load_recipe
@@ -115,6 +117,36 @@ def test_the_verdict_follows_the_numbers(run):
     assert head.outcome() == "replicates only in part"
     head.hits["last word"] = 1.0
     assert head.outcome() == "does not replicate"
+
+
+def test_the_head_is_the_best_on_validation_and_the_stack_weighs_surprisal(run):
+    paper, store, folder, findings = run
+    analysis = paper.analyses[0]
+    network = Network.load(store[analysis.head.needs[0]].path("weights"), eager=True)
+    rates = edit_finding_rates(network, paper.stage.pairs["dev"])
+    assert rates[tuple(store[analysis.head].record["head"])] == rates.max() > rates.min()
+    assert set(findings["details"]["unfun_stack"]["weights"]) == {"ours", *SURPRISAL}
+    assert len(pd.read_csv(folder / "unfun/ours.csv")) == 3
+
+
+def test_each_setup_trains_its_own_head_on_its_own_rows(tiny):
+    capped = {"encoder": tiny("bert"), "setups": ["single", "ours"], "edits_per_headline": 1}
+    [paper] = Plan(recipe_of(tiny, capped=capped), Workplace(None)).papers
+    fits = {
+        job.name.removesuffix("/all data 1"): job.inputs
+        for job in paper.jobs
+        if "seed" in job.inputs
+    }
+    heads = {
+        name: fits[f"unfun/{name}"]["settings"]["head"]
+        for name in ("bert/single", "bert/paired", "ours")
+    }
+    assert heads == {"bert/single": "single", "bert/paired": "siamese", "ours": "contrast"}
+    train = paper.stage.pairs["train"]
+    for name in ("capped", "capped/single"):
+        assert len(resolved(fits[f"unfun/{name}"]["rows"], None)) == 2 * train["headline"].nunique()
+    sources = resolved(fits["unfun/ours"]["rows"], None)["source"].value_counts()
+    assert sources["main"] == 2 * len(train) and sources["humicroedit"] > 0
 
 
 def test_nothing_is_trained_or_chosen_on_test_rows(tiny):
