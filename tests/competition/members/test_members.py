@@ -3,10 +3,13 @@ import pkgutil
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from competition import members
 from competition.ensemble.screening import check_fit, screen
 from competition.errors import CollapsedError, DivergedError
+from competition.models.heads import head_class
+from competition.models.settings import ModelSettings
 from competition.tasks import EDITS, TASKS
 
 KINDS = ["pretrained", "bow", "lstm", "transformer", "surface", "probe", "likelihood"]
@@ -77,6 +80,26 @@ def test_a_rows_weight_counts(task, rows, tiny):
         member.fit(pd.concat([high, low.assign(weight=weight)]), 0)
         found.append(member.outputs(high)[:, 0].mean())
     assert found == pytest.approx([0.9, 2], abs=0.25)
+
+
+def test_the_contrast_head_also_learns_the_order_of_a_pair():
+    head = head_class("contrast")(4, ModelSettings(encoder="none"))
+    loss = head.loss(torch.tensor([[1.0], [3.0]]), torch.ones(1, 1))
+    sides = np.logaddexp(0, [-1, 3]).mean()
+    assert loss.item() == pytest.approx(sides + np.logaddexp(0, 3 - 1))
+
+
+@pytest.mark.parametrize("task", [TASKS["unfun"]], ids=["unfun"])
+def test_a_surface_or_probe_penalty_is_the_best_on_validation(task, rows, monkeypatch):
+    """Only the weakest penalty can cancel the noise that the two features share."""
+    rng = np.random.default_rng(0)
+    label = rows.groupby("text")["label"].first()
+    noise = pd.Series(rng.normal(0, 3, len(label)), label.index)
+    features = pd.DataFrame({"a": label + noise, "b": noise})
+    member = members.create(task, {"kind": "surface"})
+    monkeypatch.setattr(member, "features", lambda texts: features.loc[texts].to_numpy())
+    member.fit(rows, 0)
+    assert ((member.outputs(rows)[:, 0] > 0) == rows["label"]).mean() > 0.8
 
 
 class Fixed(members.BaseMember):
