@@ -59,7 +59,7 @@ def grades(rows: pd.DataFrame) -> str:
 @matplotlib.rc_context(_STYLE)
 def accuracy_by_gap(bands: pd.DataFrame) -> str:
     axes = _axes("accuracy", "gap between the grades")
-    whiskers = bands[["low", "high"]].sub(bands["estimate"], axis=0).abs().fillna(0).T
+    whiskers = bands[["low", "high"]].sub(bands["estimate"], axis=0).abs().fillna(0).to_numpy().T
     names = [f"{band.label}\n{band.n:,} pairs" for band in bands.itertuples()]
     bars = axes.barh(names, bands["estimate"], xerr=whiskers, alpha=0.6, ecolor=_GREY)
     axes.bar_label(bars, fmt="%.3f", padding=4)
