@@ -102,14 +102,17 @@ class _Problem:
         seen = ~np.isin(self.fold, list(hidden))
         rows, scores, targets = self.rows[seen], self.scores[seen], self.targets[seen]
         scores = scores.drop(columns=list(_useless(self.task, scores, targets)))
+        mean = Combiner.mean({name: self.weights[name] for name in scores if name in self.weights})
         if kind == "mean":
-            return Combiner.mean({n: self.weights[n] for n in scores if n in self.weights})
+            return mean
         if kind == "setups":
             weights, intercept = linear.for_both_setups(scores, rows)
         else:
             fit = linear.ridge if kind == "ridge" else linear.non_negative
             weights, intercept = fit(self.task, scores.to_numpy(), targets)
         blend = Combiner(dict(zip(scores.columns, weights.tolist(), strict=True)), intercept)
+        if not any(blend.weights[name] for name in mean.weights):
+            blend = mean  # or it would be a constant
         if kind != "lightgbm":
             return blend
         # A training row's word grade leaves out the row's own fold too.

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from competition.errors import FunnierError
 from competition.settings import Settings
 from competition.tasks import Task
 
@@ -76,7 +77,11 @@ class BaseMember:
         """`predict`, always as [row, output]."""
         if rows.empty:
             return np.zeros((0, 1))
-        return np.asarray(self.predict(rows), dtype=float).reshape(len(rows), -1)
+        found = np.atleast_1d(np.asarray(self.predict(rows), dtype=float))
+        if len(found) != len(rows):
+            kind = self.settings.kind
+            raise FunnierError(f"The member {kind} gave {len(found)} scores for {len(rows)} rows.")
+        return found.reshape(len(rows), -1)
 
     def sample(self, rows: pd.DataFrame, count: int = 128) -> pd.DataFrame:
         """The training rows on which a fit is checked."""

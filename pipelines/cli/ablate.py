@@ -49,6 +49,8 @@ def ablate(
         raise FunnierError("Name a study, such as table2, or give a YAML file.")
     if len({study.name for study in studies.values()}) < len(studies):
         raise FunnierError("Two of the studies have one name, so they would share their files.")
+    if record and any(study.task.startswith("unfun") for study in studies.values()):
+        raise FunnierError("--record: Unfun's rows are known by their text, which no record holds.")
     rows = dict.fromkeys(row for study in studies.values() for row in study.rows)
     if unknown := [row for row in only or [] if row not in rows]:
         raise FunnierError(f"--only: no row is named {unknown[0]!r}; there are: {'; '.join(rows)}")
@@ -72,7 +74,8 @@ def ablate(
         with options.executor(jobs, gpus, scheduler) as executor:
             train(ablations, executor)
         for ablation in ablations:
-            if record and isinstance(jobs, RecordStore):
-                ablation.record(jobs)
             ablation.publish(folder, jobs)
+        if record and isinstance(jobs, RecordStore):
+            for finished in [found for own in ablations for found in own.finished(jobs)]:
+                jobs.record(*finished)
         say(f"The report is {write_report(folder)}")

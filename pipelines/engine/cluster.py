@@ -38,7 +38,9 @@ class ClusterExecutor(Executor):
         for job in pending:
             needs = [futures[need.key] for need in job.needs if need.key in futures]
             # Inside a partial, Dask does not look into the job for tasks of its own.
-            task = partial(_run_on_worker, self.store.root, job, job.key in with_weights)
+            task = partial(
+                _run_on_worker, type(self.store), self.store.root, job, job.key in with_weights
+            )
             futures[job.key] = self.client.submit(task, *needs, pure=False)
         jobs = {futures[job.key]: job for job in pending}
         try:
@@ -99,8 +101,10 @@ def _cards(gpus: str) -> list[str]:
     return [visible[int(number)] for number in asked]
 
 
-def _run_on_worker(root: Path, job: Job, weights: bool, *_finished: None) -> None:
+def _run_on_worker(
+    kind: type[JobStore], root: Path, job: Job, weights: bool, *_finished: None
+) -> None:
     if not root.is_dir():
         raise FunnierError(f"A worker cannot see {root}. Put --out on a shared file system.")
     with _one_at_a_time, recycled_memory():
-        JobStore(root).run(job, weights=weights)
+        kind(root).run(job, weights=weights)

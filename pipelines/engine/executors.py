@@ -13,13 +13,18 @@ def pending(store: JobStore, jobs: Iterable[Job], keep: Iterable[Job] = ()) -> d
     """The jobs that have to run, in order, each with the reason. `keep` must leave weights."""
     jobs = in_order(jobs)
     missing = [job for job in jobs if not store.find(job)]
-    wanted = [*keep, *(fit for job in missing for fit in job.reads_weights_of)]
-    reasons = {job.key: store.why(job) for job in [*missing, *filter(store.lacks_weights, wanted)]}
+    lacking = filter(store.lacks_weights, _weights_wanted(store, jobs, keep))
+    reasons = {job.key: store.why(job) for job in [*missing, *lacking]}
     for job in jobs:
-        # On other hardware the same fit gives slightly other weights.
         if any(fit.key in reasons for fit in job.reads_weights_of):
             reasons[job.key] = "its model is to be fitted"
+        elif any(need.key in reasons for need in job.needs):
+            reasons.setdefault(job.key, "only if an input comes out otherwise")
     return {job: reasons[job.key] for job in jobs if job.key in reasons}
+
+
+def _weights_wanted(store: JobStore, jobs: list[Job], keep: Iterable[Job]) -> list[Job]:
+    return [*keep, *(fit for job in jobs if not store.find(job) for fit in job.reads_weights_of)]
 
 
 class Executor:
@@ -38,18 +43,22 @@ class Executor:
         if len(waiting) < len(jobs):
             say(f"Reusing {len(jobs) - len(waiting)} of {len(jobs)} jobs, which are already done.")
         for job in waiting:
-            if not store.find(job) and (store.root / job.key).exists():
-                warn(f"The files of '{job.name}' have changed since it ran. Redoing it.")
+            is_there = (store.root / job.key).exists() and all(map(store.find, job.needs))
+            if is_there and not store.find(job):
+                warn(f"The files or inputs of '{job.name}' have changed since it ran. Redoing it.")
         for job in keep:
             store.keep(job, owner)
         readers = Counter(fit.key for job in waiting for fit in job.reads_weights_of)
-        wanted = {*readers, *(job.key for job in keep)}
+        wanted = {job.key for job in _weights_wanted(store, waiting, keep)}
+        before = {job: store.find(job) for job in waiting}
         for number, job in enumerate(self._execute(waiting, wanted), 1):
             store.forget()
             readers.subtract(fit.key for fit in job.reads_weights_of)
             for fit in (job, *job.reads_weights_of):
                 if not readers[fit.key]:
                     store.release(fit)
+            if store[job] == before[job]:
+                continue
             record = store[job].record
             resumed = record.get("resumed_after_epoch")
             how = f", going on after epoch {resumed}" if resumed else ""

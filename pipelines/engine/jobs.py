@@ -94,7 +94,8 @@ class Job:
         """A hash for each thing that can change the result, under a name that users can read."""
         derived = [own.function for own in self._inside if isinstance(own, Derived)]
         code = source_digests(self.function, *derived, *self.code)
-        inputs = self.inputs | self.inputs.get("settings", {}) | {"settings": None}
+        settings = {f"`{name}`": value for name, value in self.inputs.get("settings", {}).items()}
+        inputs = self.inputs | settings | {"settings": None}
         return (
             {name: digest(value) for name, value in inputs.items()}
             | {f"the revision of {name}": revision(name) for name in self.models}

@@ -46,13 +46,13 @@ class JobStore:
         raise FunnierError(f"The job '{job.name}' is gone from {self.root}. Run again to redo it.")
 
     def find(self, job: Job) -> Done | None:
-        """The finished job, unless a file of it, or the weights that it read, have changed."""
+        """The finished job, unless a file of it, or a result that it read, has changed."""
         folder = self.root / job.key
         if job.key not in self._verified:
             with suppress(*_UNREADABLE):
                 record = read_json(folder / _RECORD)
                 sealed = record.pop("seal") == _seal(job, record, folder)
-                if sealed and record["weights_read"] == self._weights_read(job):
+                if sealed and record["read"] == self._results_read(job):
                     self._verified[job.key] = Done(folder, record)
         return self._verified.get(job.key)
 
@@ -70,7 +70,7 @@ class JobStore:
         if self.find(job):
             return "its weights are needed, and are not stored"
         if (self.root / job.key).exists():
-            return "its files have changed"
+            return "its files, or a result that it read, have changed"
         if not (earlier := self._latest.get(job.name)):
             return "new"
         if "fingerprint" not in earlier:
@@ -149,12 +149,18 @@ class JobStore:
             "models": {name: revision(name) for name in job.models},
             "fingerprint": job.fingerprint,
             "weights": digest(checksums(work.folder / WEIGHTS)),
-            "weights_read": self._weights_read(job),
+            "result": digest([checksums(work.folder), outcome.get("failure")]),
+            "read": self._results_read(job),
         }
 
-    def _weights_read(self, job: Job) -> list[str | None]:
-        found = map(self.find, job.reads_weights_of)
-        return [done.record["weights"] if done else None for done in found]
+    def _results_read(self, job: Job) -> str:
+        """On other hardware, the same job gives a slightly different result."""
+        found = {need.key: self.find(need) for need in job.needs}
+        return digest({key: done and done.record["result"] for key, done in found.items()})
+
+    def results(self, jobs: list[Job]) -> str:
+        """A hash of these finished jobs and of all that they left."""
+        return digest([(job, self[job].record["result"]) for job in jobs])
 
     def _lock(self, job: Job) -> FileLock:
         return FileLock(self.root / f"{job.key}.lock")

@@ -37,7 +37,7 @@ def manifest(jobs: list[Job], store: JobStore, folder: Path, **facts: Any) -> di
         **facts,
         **provenance(jobs, store),
         "submissions": {path.name: sha256(path) for path in sorted(folder.glob("*.zip"))},
-        "key": digest(jobs),
+        "key": store.results(jobs),
         "jobs": {job.name: {name: store[job].record[name] for name in told} for job in jobs},
     }
 
@@ -52,7 +52,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def same_results(folder: Path, other: Path) -> bool:
-    """Whether two manifests tell of the same data, settings and jobs."""
+    """Whether two manifests tell of the same data, settings and results."""
 
     def origin(found: dict[str, Any]) -> list:
         return [

@@ -55,7 +55,10 @@ def run(
     """`config` and `overrides` are the recipe as the user typed it."""
     store, recipe = executor.store, plan.recipe
     executor.run(plan.jobs, plan.keep)
-    key = digest([recipe, plan.jobs, plan.data_hashes, source_digest()])
+    stages = (stage for paper in plan.papers for stage in paper.stages)
+    if spares := [fit for stage in stages for fit in stage.replace_failed(store)]:
+        executor.run(plan.jobs, spares)
+    key = digest([recipe, store.results(plan.jobs), plan.data_hashes, source_digest()])
     if not (outputs := _outputs(out)).is_current(key):
         with outputs.publishing(key, partial(same_results, out)) as folder:
             findings = _write_results(plan, store, folder)

@@ -32,7 +32,9 @@ class Role(MemberSettings):
 
     def own(self, task: str) -> dict[str, Any]:
         """The settings of its kind alone."""
-        return self.model_dump(include=set(kind_settings(task, self.kind).model_fields))
+        return self.model_dump(
+            mode="json", include=set(kind_settings(task, self.kind).model_fields)
+        )
 
 
 class MemberRole(Role):
@@ -213,6 +215,12 @@ class PairStageSettings(StageSettings):
     fuse_teachers: bool = Field(True, description="A teacher joins the fusion beside its student.")
     fusion: FusionSettings = Field(FusionSettings(), description="Who joins, and how strongly.")
     consistency: bool = Field(True, description="Settle cycles and zeros by the members' votes.")
+
+    @model_validator(mode="after")
+    def _weights_are_read(self) -> Self:
+        if not self.stack and any(member.weight != 1 for member in self.members.values()):
+            raise ValueError("without a stack, a member's weight is set in pairs.fusion.weights")
+        return self
 
 
 class UnfunStageSettings(StageSettings):

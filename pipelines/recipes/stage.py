@@ -112,6 +112,20 @@ class Stage:
         by_preference = sorted(self.models, key=lambda slot: slot.subset.fold is not None)
         return [next(s for s in by_preference if s.member == name) for name in self.members]
 
+    def replace_failed(self, store: JobStore) -> list[Job]:
+        """A member's next seed is saved in place of one that failed. Returns the fits to keep."""
+        usable = [slot for slot, model in self.models.items() if not store[model.fit].failure]
+        lacking = {slot.member for slot in self.kept} - {s.member for s in usable if s in self.kept}
+        spares = {
+            s.member: s for s in usable[::-1] if s.member in lacking and s.subset.fold is None
+        }
+        self.kept += spares.values()
+        return [self.models[slot].fit for slot in spares.values()]
+
+    def teaching(self) -> dict[str, Any]:
+        """How `lessons` combines the members where there is no stack."""
+        return {"weights": self._weights()}
+
     def _weights(self) -> dict[str, float]:
         return {name: member.weight for name, member in self.members.items()}
 
@@ -148,7 +162,7 @@ class Stage:
             for subset, share in shared_out(transfer, splits, list(subsets.values())).items():
                 self.models[Slot(name, subset)].predicting({TRANSFER: self.readable(share)})
         teachers = self._predictions(TRANSFER)
-        inputs: dict[str, Any] = {"teachers": teachers, "weights": self._weights()}
+        inputs: dict[str, Any] = {"teachers": teachers, **self.teaching()}
         if self.stack and self.stack.fitted_on != "dev":  # dev scores the student
             inputs["stack"] = self.stack.job
             if features := self.stack.features:
@@ -190,6 +204,11 @@ class Stage:
         if stack:
             record, combiner = store[stack.job].record, Combiner.load(store[stack.job].path())
             findings.notes += stack.notes(store)
+        elif self.stack:
+            findings.notes.append(
+                f"Too few {self.task.name} rows have every member's held-out score to fit a stack, "
+                "so the ensemble is the plain mean."
+            )
         tables = {}
         for split in (split for split in HELD_OUT if split in found.outputs):
             scores = found.scores(split)
@@ -247,9 +266,7 @@ class Stage:
         combiner = Combiner.load(store[stack.job].path(OWN)) if stack else self._mean(found)
         if not (combiner.trees and self.splits.recipe.keep_members):
             combiner = combiner.linear()
-        if not (weighed := [name for name in combiner.weights if name in self.members]):
-            combiner = self._mean(found)
-            weighed = list(combiner.weights)
+        weighed = [name for name in combiner.weights if name in self.members]
         members: dict[str, list[Model]] = {}
         for slot in self.kept:
             is_usable = not store[self.models[slot].fit].failure and str(slot) not in found.left_out

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from competition.ensemble.combiner import Combiner
+from competition.ensemble.fusion import FusionSettings, Member, admit
 from competition.features import features_of
 from competition.tasks import TASKS
+from competition.tasks.pairs import logits_of
 from pipelines.engine.jobs import Done
 from pipelines.recipes.models import Predictions, merged, screened
 from pipelines.recipes.splits import Splits, TrainingSet
@@ -35,14 +37,20 @@ def lessons(
     transfer: pd.DataFrame,
     teachers: Predictions,
     weights: dict[str, float],
+    fusion: FusionSettings | None = None,
     stack: Done | None = None,
     language_model: str = "",
     clusters: Done | None = None,
 ) -> pd.DataFrame:
     """The labelled rows, and the transfer rows with the ensemble's scores as their labels."""
-    scores = screened(teachers).scores(TRANSFER)
+    found = screened(teachers)
+    scores = found.scores(TRANSFER)
     if stack and not stack.failure:
         combiner = Combiner.load(stack.path(OWN))
+    elif fusion:
+        logits = {name: logits_of(own.to_numpy()) for name, own in found.outputs[TRANSFER].items()}
+        families = [Member(name, name, None, own) for name, own in logits.items()]
+        combiner = Combiner(admit(families, fusion, barely_trained=True).weights)
     else:
         combiner = Combiner.mean({name: weights[name] for name in sorted(scores)})
     features = None

@@ -126,6 +126,9 @@ class PairStage(Stage):
             model = self.model(member, own, rows)
         yield Slot(member, own), model
 
+    def teaching(self) -> dict[str, Any]:
+        return super().teaching() | ({} if self.stack else {"fusion": self.settings.fusion})
+
     def decide(
         self, split: str, score: pd.Series, outputs: Tables, combiner: Combiner, findings: Findings
     ) -> np.ndarray:

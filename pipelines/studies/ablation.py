@@ -16,7 +16,7 @@ from competition.tasks import TASKS
 from competition.tasks.task import beats_constant
 from pipelines.engine.console import say, show_table, warn
 from pipelines.engine.executors import Executor, pending
-from pipelines.engine.jobs import Job
+from pipelines.engine.jobs import Done, Job
 from pipelines.engine.outputs import Outputs
 from pipelines.engine.store import JobStore
 from pipelines.recipes.config import as_typed
@@ -110,14 +110,10 @@ class Ablation:
         self._outputs(out).check()
         self._warn_of_faults()
 
-    def record(self, store: RecordStore) -> None:
-        if self.task.name == "unfun":
-            raise FunnierError(
-                "Unfun's predictions are known by their texts, which no record holds."
-            )
-        for paper in (row.paper for row in self.rows if row.paper and row.is_done(store)):
-            for job in paper.jobs:
-                store.record(job, paper.data_hashes)
+    def finished(self, store: JobStore) -> list[tuple[Done, Job, dict[str, str]]]:
+        """The jobs of the rows that are done, each with its result and its data's hashes."""
+        papers = (row.paper for row in self.rows if row.paper and row.is_done(store))
+        return [(store[job], job, paper.data_hashes) for paper in papers for job in paper.jobs]
 
     def publish(self, out: Path, store: JobStore) -> None:
         result, study = self._result(store), self.study

@@ -48,7 +48,7 @@ class RecordStore(JobStore):
     def recorded(self, job: Job) -> Done | None:
         if job.function not in _RECORDED or not (folder := self.records / self._key(job)).is_dir():
             return None
-        record = read_json(folder / _RECORD)
+        record = read_json(folder / _RECORD) | {"result": folder.name}
         if record["format"] > FORMAT:
             raise FunnierError(f"{folder} was recorded by a newer funnier; upgrade to use it.")
         # The key leaves out the settings that are at their defaults, and a default can change.
@@ -62,10 +62,9 @@ class RecordStore(JobStore):
         needs = (need for need in job.needs if need.function in _RECORDED)
         return Done(folder, record) if all(map(self.recorded, needs)) else None
 
-    def record(self, job: Job, data_hashes: dict[str, str]) -> None:
+    def record(self, done: Done, job: Job, data_hashes: dict[str, str]) -> None:
         if job.function not in _RECORDED or self.recorded(job):
             return
-        done = self[job]
         told = {name: done.record[name] for name in (*_FACTS, *_ORIGIN) if name in done.record}
         with replacing(self.records / self._key(job)) as folder:
             write_json(folder / _RECORD, {"format": FORMAT, **told, "data": data_hashes})

@@ -47,6 +47,11 @@ class Study(Settings):
         able = {TASKS[self.task].name, "edits" if self.task == "pairs" else ""}
         if not able & recipe.stages.keys():
             raise FunnierError(f"no model predicts {self.task}")
+        # Where a recipe has both, edit scorers answer subtask 2 and would hide what the rows vary.
+        varied = {key.partition(".")[0] for row in self.rows.values() for key in row.set}
+        blends = recipe.edits and recipe.edits.stack and recipe.edits.stack.pair_classifiers
+        if self.task == "pairs" and recipe.pairs and varied == {"pairs"} and not blends:
+            return recipe.model_copy(update={"edits": None})
         return recipe
 
 

@@ -63,9 +63,11 @@ def test_the_example_member_is_stacked_tuned_and_ablated(funnier, monkeypatch, t
     assert load("runs/mine").compare(*asked) in (1, 2)
     funnier("tune", "mine.yaml", "--space", "space.yaml", "--trials", 3)
     assert pd.read_csv("runs/mine-tuning/trials.csv").iloc[:, 3].nunique() > 1
-    funnier("ablate", "study.yaml", *others)
+    funnier("ablate", "study.yaml")
     rows = json.loads(Path("runs/mine/studies/study.json").read_text())["rows"]
     assert rows[1]["test"]["n"] == scores["oof"]["n"]
+    assert rows[0]["scores"]["oof"]["constant"] == pytest.approx(scores["oof"]["constant"])
+    assert bool(rows[0]["settings"]["edits"]) == (task != "pairs")
 
 
 def test_the_example_recipe_has_two_members(funnier, tiny, data):

@@ -78,6 +78,19 @@ def test_the_very_model_that_would_be_saved_is_checked(
     assert not results(RUN)
 
 
+def test_the_next_seed_is_saved_in_place_of_one_that_failed(quick, monkeypatch):
+    fit = finetuned.Member.fit
+
+    def spoiling(member, rows, seed):
+        fit(member, rows, seed)
+        member.network.head.linear.weight.data *= seed != 0
+
+    monkeypatch.setattr(finetuned.Member, "fit", spoiling)
+    assert "all data 1' failed. It collapsed" in quick("edits.full_runs=2", "precision=fp32")
+    dev = pd.read_csv(RUN / "predictions/edits-dev.csv", keep_default_na=False)
+    assert load(RUN).score(dev).tolist() == pytest.approx(dev["pred"].tolist(), abs=1e-4)
+
+
 @pytest.mark.parametrize("lr", [1e-2, 10])
 def test_a_real_encoder_at_too_high_a_rate_is_never_published(funnier, lr):
     words = "sample=true", "encoder=sentence-transformers/all-MiniLM-L6-v2", "layer_decay=1"

@@ -60,7 +60,7 @@ def test_a_second_run_reuses_its_jobs(quick, data):
     assert "Reusing 3 of 3" in quick()
     assert "to do" not in quick("--dry-run")
     assert quick("--dry-run", "edits.cv_folds=2").count("to do") == 2 * 4
-    assert "changed: epochs" in quick("--dry-run", "epochs=2")
+    assert "changed: `epochs`" in quick("--dry-run", "epochs=2")
     train = data / "subtask-1/train.csv"
     pd.read_csv(train, dtype=str, keep_default_na=False)[::-1].to_csv(train, index=False, sep=";")
     assert "to do" not in quick("--dry-run")

@@ -48,6 +48,12 @@ def test_the_blend_finds_the_true_weights_and_names_a_useless_member():
     assert found.candidates["linear"] == pytest.approx(0.1, abs=0.005)
 
 
+def test_a_blend_is_never_a_constant():
+    scores, edits = problem()
+    found = stacked(3 - scores[["a"]], edits, ["linear"])
+    assert found.combiner.weights == {"a": 1} and found.nested.std() > 0.2
+
+
 def test_only_ridge_gives_a_negative_weight():
     scores, edits = problem()
     edits["grade"] += scores["a"] - scores["b"]

@@ -97,7 +97,8 @@ def learn(work, settings):
 
 def ask(work, model, rows):
     CALLS.append(rows)
-    return {"answer": (model / "w").read_text()}
+    (work.folder / "answer").write_text(answer := (model / "w").read_text())
+    return {"answer": answer}
 
 
 def asking(*sets, lr=1):
@@ -130,11 +131,32 @@ def test_answers_are_always_those_of_the_stored_weights(calls, tmp_path, monkeyp
     assert {JobStore(tmp_path)[job].record["answer"] for job in jobs[1:]} == {"another"}
 
 
+def tell(work, heard):
+    CALLS.append("tell")
+    return {"answer": heard.path("answer").read_text()}
+
+
+@pytest.mark.parametrize(("machine", "redone"), [("one", []), ("another", ["dev", "tell"])])
+def test_what_follows_a_refit_is_redone_if_it_came_out_otherwise(
+    calls, tmp_path, monkeypatch, machine, redone
+):
+    jobs = asking("dev")
+    calls(jobs := [*jobs, Job("tell", tell, {"heard": jobs[1]})])
+    monkeypatch.setenv("MACHINE", machine)
+    assert calls(jobs, keep=True)[0] == ["fit", *redone]
+    assert JobStore(tmp_path)[jobs[2]].record["answer"] == machine
+
+
+def test_a_setting_cannot_hide_an_input_of_its_name():
+    keys = {Job("fit", learn, {"settings": {"rows": 1}, "rows": rows}).key for rows in "ab"}
+    assert len(keys) == 2
+
+
 def test_each_job_to_do_has_its_reason(calls, tmp_path):
     def reasons(jobs, keep=False):
         return list(pending(JobStore(tmp_path), jobs, jobs[:keep]).values())
 
     assert reasons(asking()) == ["new"]
     calls(asking("dev"))
-    assert reasons(asking("dev", lr=2)) == ["changed: lr", "its model is to be fitted"]
+    assert reasons(asking("dev", lr=2)) == ["changed: `lr`", "its model is to be fitted"]
     assert reasons(asking(), keep=True) == ["its weights are needed, and are not stored"]

@@ -186,7 +186,7 @@ def test_a_dev_set_too_small_to_fit_on_leaves_the_plain_mean(recipe, sample, tmp
     Executor(store := JobStore(tmp_path / "jobs")).run(in_order(stage.jobs))
     stage.finish(store, tmp_path, findings := Findings())
     assert findings.details["stack"]["weights"] == {"a": 0.5, "b": 0.5}
-    assert list(findings.scores["edits"]) == ["dev", "test"]
+    assert list(findings.scores["edits"]) == ["dev", "test"] and "plain mean" in findings.notes[0]
 
 
 def test_a_diverged_member_is_named_and_the_rest_is_stacked(funnier, recipe, tmp_path):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from competition.ensemble.combiner import Combiner
 from competition.tasks import PAIRS
@@ -89,6 +90,15 @@ def test_the_fusion_weighs_families_and_admits_by_their_folds(stage_with, store)
     assert weaker["fold_accuracy"] < stronger["fold_accuracy"]
     dev, _ = fused(threshold=weaker["fold_accuracy"])
     assert dev["score"].tolist() == dev[f"member:{stronger['name'].split('/')[0]}"].tolist()
+
+
+def test_a_student_is_taught_by_the_fusions_weights(stage_with, store, tiny):
+    student = {"encoder": tiny("bert"), "new_edits": 30}
+    stage = stage_with({"pairs.student": student, "pairs.fusion.weights.roberta": 9}, trained=True)
+    taught = rows_of(stage.student.fit, store).query("source == 'transfer'")
+    bert, roberta = (store[own.predictions["transfer"]].predictions()[0] for own in stage.fitted)
+    expected = expit((0.25 * bert + 0.75 * roberta)[taught["id"]])
+    assert PAIRS.targets(taught) == pytest.approx(expected.to_numpy())
 
 
 def test_the_contradiction_fix_leaves_no_cycle(stage_with, sample, store):
