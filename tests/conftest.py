@@ -50,6 +50,8 @@ def funnier(capsys, monkeypatch, tmp_path):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "200")
+    # Drawing takes longer than a tiny model's training, and the report has tests of its own.
+    monkeypatch.setattr("pipelines.report.charts._svg", lambda axes: "")
 
     def call(*words, fails=False):
         monkeypatch.setattr(sys, "argv", ["funnier", *map(str, words)])

@@ -21,10 +21,12 @@ def recycled_memory() -> Iterator[None]:
     if glibc:
         glibc.mallopt(_M_MMAP_THRESHOLD, 2**25)
         glibc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+    gc.freeze()  # so that the collection need not walk through all that the imports made
     try:
         yield
     finally:
         gc.collect()
+        gc.unfreeze()
         if torch := sys.modules.get("torch"):
             torch.cuda.empty_cache()
         if glibc:
