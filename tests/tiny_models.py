@@ -13,7 +13,8 @@ def save_tiny_model(family, folder, auto_class="AutoModel", **changes):
     import transformers
 
     folder.mkdir()
-    tokenizer = _tiny_tokenizer("gpt2" if auto_class == "AutoModelForCausalLM" else family, folder)
+    causal = auto_class == "AutoModelForCausalLM" or family == "llama"
+    tokenizer = _tiny_tokenizer("gpt2" if causal else family, folder)
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
     own = {
         "distilbert": {"hidden_dim": 64},

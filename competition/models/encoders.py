@@ -29,6 +29,7 @@ PACKING_FAMILIES = {
     "distilbert": ("transformer.layer.{}.ffn.lin1", "transformer.layer.{}.ffn.lin2"),
     "modernbert": ("layers.{}.mlp.Wi", "layers.{}.mlp.Wo"),
     "gpt2": ("h.{}.mlp.c_fc", "h.{}.mlp.c_proj"),
+    **dict.fromkeys(("llama", "mistral", "qwen2", "qwen3"), ("layers.{}.mlp", "layers.{}.mlp")),
 }
 _POSITIONS_AFTER_PADDING = {"roberta", "xlm-roberta"}
 _LAYER_NUMBER = re.compile(r"(?:^|\.)(?:layers?|h|blocks?)\.(\d+)\.")
@@ -162,11 +163,11 @@ class TransformerEncoder(Encoder):
             return inputs | {"attention_mask": (batch.segments > 0).long()}
 
         config = self.model.config
-        # Padding is a segment like any other, so no row of the mask is empty.
-        allowed = (batch.segments[:, :, None] == batch.segments[:, None, :])[:, None]
+        allowed = batch.sees[:, None]
         mask: Any = _additive(allowed.tril() if self.causal else allowed)
         if config.model_type == "modernbert":
-            near = allowed.tril(config.sliding_window).triu(-config.sliding_window)
+            apart = batch.positions[:, None, :, None] - batch.positions[:, None, None, :]
+            near = allowed & (apart.abs() <= config.sliding_window)
             mask = {"full_attention": mask, "sliding_attention": _additive(near)}
         first = config.pad_token_id + 1 if config.model_type in _POSITIONS_AFTER_PADDING else 0
         return inputs | {"attention_mask": mask, "position_ids": batch.positions + first}

@@ -16,6 +16,9 @@ class Text(NamedTuple):
 
     A focus is the characters that a head pools and that truncation must keep. Truncation also
     keeps the `keep` spans, as far as they fit, but no head pools them.
+
+    With a `slot`, the second sentence's focus is an edit of those characters of the first. Such
+    texts train together when their first sentence is the same, and share its tokens.
     """
 
     first: str
@@ -24,6 +27,7 @@ class Text(NamedTuple):
     second_focus: Span = NO_SPAN
     first_keep: tuple[Span, ...] = ()
     second_keep: tuple[Span, ...] = ()
+    slot: Span = NO_SPAN
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from competition.data.word_diff import changed_words
-from competition.models.examples import Examples, Text
+from competition.models.examples import NO_SPAN, Examples, Text
 
 # The columns of an edit's targets.
 GRADE, SHIFT, SHARES = 0, 1, slice(2, 6)
@@ -39,10 +39,18 @@ def _arrow(before: str, word: str, after: str, edit: str) -> Text:
     return Text(headline, change, in_headline, span, second_keep=((0, span[0]),))
 
 
+def _shared(before: str, word: str, after: str, edit: str) -> Text:
+    original, slot = _edited(before, word, after)
+    change = f" {word} -> {edit}"
+    span = len(change) - len(edit), len(change)
+    return Text(original, change, NO_SPAN, span, (slot,), ((0, len(word) + 1),), slot)
+
+
 EDIT_FORMS: dict[str, Callable[[str, str, str, str], Text]] = {
     "replaced": _replaced,
     "original": _original,
     "arrow": _arrow,
+    "shared": _shared,
 }
 
 

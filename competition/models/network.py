@@ -22,6 +22,7 @@ from competition.models.head import BaseHead, Encoded
 from competition.models.heads import head_class
 from competition.models.packing import Batch, Shape, collate
 from competition.models.settings import ModelSettings, Precision
+from competition.models.sharing import graft, left_to_right
 from competition.models.tokens import PADDING, Tokens, count_cut, tokenise
 
 _RETIRED = {"averaging", "backward_share"}  # training settings that older saved models hold
@@ -77,7 +78,13 @@ class Network(nn.Module):
         return min(self.settings.max_length, self.encoder.most_tokens or self.settings.max_length)
 
     def tokenise(self, texts: Sequence[Text]) -> Tokens:
-        return tokenise(self.encoder.tokenizer, texts, self.max_length)
+        tokens = tokenise(self.encoder.tokenizer, texts, self.max_length)
+        if self.encoder.layout != "packed":
+            return tokens
+        if self.encoder.causal:
+            return left_to_right(tokens)
+        # In a stem, the first token would never see the edit.
+        return tokens if self.settings.pooling == "first" else graft(tokens, texts)
 
     def count_cut(self, texts: Sequence[Text]) -> int:
         """How many of the texts lose tokens to `max_length`."""

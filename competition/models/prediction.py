@@ -10,6 +10,7 @@ from competition.models.examples import Text
 from competition.models.hardware import is_out_of_memory
 from competition.models.network import Network
 from competition.models.packing import texts_of
+from competition.models.sharing import plant
 from competition.models.tokens import Tokens
 
 Progress = Callable[[int, int], None]
@@ -43,7 +44,7 @@ def answer_batches(
     network: Network, tokens: Tokens, arity: int = 1, progress: Progress | None = None
 ) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
     """Example numbers with their answers, a batch at a time."""
-    batches, done = _plan(network, tokens.lengths.reshape(-1, arity).sum(1))[::-1], 0
+    batches, done = _plan(network, tokens, arity)[::-1], 0
     network.eval()
     while batches:
         examples = batches.pop()
@@ -58,19 +59,23 @@ def answer_batches(
             progress(done, done + len(batches))
 
 
-def _plan(network: Network, lengths: np.ndarray) -> list[np.ndarray]:
+def _plan(network: Network, tokens: Tokens, arity: int) -> list[np.ndarray]:
+    """The examples of each batch. Those whose first texts share tokens stay together."""
     budget = int(_TOKENS_PER_BATCH[network.device.type] * network.batch_share)
-    order = np.argsort(lengths, kind="stable")
+    examples, borrowed, tree, _ = plant(tokens, np.arange(0, len(tokens.lengths), arity))
+    sizes = np.bincount(tree, tokens.lengths.reshape(-1, arity).sum(1)[examples] - borrowed)
+    members = np.split(examples, np.flatnonzero(borrowed == 0)[1:])
+    order = np.argsort(sizes, kind="stable")
     # An encoder that sees padding is given none.
-    new_length = np.flatnonzero(np.diff(lengths[order])) + 1
+    new_size = np.flatnonzero(np.diff(sizes[order])) + 1
     batches = []
-    for group in np.split(order, new_length) if network.encoder.sees_padding else [order]:
-        count = min(len(group), -(-int(lengths[group].sum()) // budget))
+    for group in np.split(order, new_size) if network.encoder.sees_padding else [order]:
+        count = min(len(group), -(-int(sizes[group].sum()) // budget))
         if network.encoder.layout == "packed":
             batches += [group[first::count] for first in range(count)]
         elif count:
             batches += np.array_split(group, count)
-    return batches
+    return [np.concatenate([members[tree] for tree in batch]) for batch in batches]
 
 
 @torch.inference_mode()

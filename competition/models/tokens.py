@@ -23,8 +23,12 @@ class Tokens:
     roles: np.ndarray
     focus: np.ndarray
     offsets: np.ndarray
+    positions: np.ndarray
+    hidden: np.ndarray  # a token of a stem that the branch does not see
     lengths: np.ndarray
     starts: np.ndarray
+    stems: np.ndarray  # how many of a text's first tokens do not see the rest
+    causal: bool = False
 
     def of_text(self, index: int) -> slice:
         return slice(self.starts[index], self.starts[index] + self.lengths[index])
@@ -50,7 +54,10 @@ def tokenise(tokenizer: Tokenizer, texts: Sequence[Text], max_length: int) -> To
         keep[own][np.argsort(rank, kind="stable")[max_length:]] = False
     lengths = np.minimum(lengths, max_length)
     starts = lengths.cumsum() - lengths
-    return Tokens(ids[keep], types[keep], roles[keep], focus[keep], offsets[keep], lengths, starts)
+    positions = (np.arange(lengths.sum()) - starts.repeat(lengths)).astype(np.int32)
+    hidden, stems = np.zeros(len(positions), dtype=bool), np.zeros_like(lengths)
+    ids, types, roles, focus, offsets = (part[keep] for part in (ids, types, roles, focus, offsets))
+    return Tokens(ids, types, roles, focus, offsets, positions, hidden, lengths, starts, stems)
 
 
 def count_cut(tokenizer: Tokenizer, texts: Sequence[Text], max_length: int) -> int:

@@ -12,7 +12,7 @@ from torch import Tensor
 from competition.errors import DivergedError, FunnierError
 from competition.models import checkpoints
 from competition.models.cuda_graph import GraphedStep
-from competition.models.examples import Examples
+from competition.models.examples import NO_SPAN, Examples
 from competition.models.hardware import is_out_of_memory, release_memory, reproducible
 from competition.models.network import Network
 from competition.models.optimiser import Optimiser
@@ -73,8 +73,11 @@ class _Run:
         self.tokens = network.tokenise(examples.texts)
         lengths = self.tokens.lengths.reshape(-1, examples.arity).sum(1)
         rng = np.random.default_rng(seed)
+        leading = enumerate(examples.texts[:: examples.arity])
+        kin = [row if text.slot == NO_SPAN else text.first for row, text in leading]
         self.epochs = [
-            plan_epoch(lengths, settings.batch_size, layout, rng) for _ in range(settings.epochs)
+            plan_epoch(lengths, settings.batch_size, layout, rng, kin)
+            for _ in range(settings.epochs)
         ]
         self.total_steps = sum(map(len, self.epochs))
         network.head.start(network.to_device(examples.targets))
@@ -86,7 +89,7 @@ class _Run:
         self.shape = None
         if passes == 1 and replays_graphs(network) and not self.optimiser.scaler.is_enabled():
             steps = [texts_of(step, examples.arity) for epoch in self.epochs for step in epoch]
-            self.shape = common_shape([self.tokens.lengths[texts] for texts in steps], layout)
+            self.shape = common_shape(self.tokens, steps, layout)
 
     def finish(self, checkpoint_folder: Path | None, progress: Progress | None) -> Trained:
         if checkpoint_folder and (state := checkpoints.load(checkpoint_folder)):

@@ -205,9 +205,12 @@ def test_a_finished_run_holds_no_memory(tiny, examples):
     assert weight() is None
 
 
-def test_fixed_shapes_train_like_tight_ones(tiny, examples, monkeypatch):
+@pytest.mark.parametrize("family", ["roberta", "gpt2"])
+@pytest.mark.parametrize("form", ["replaced", "shared"])
+def test_fixed_shapes_train_like_tight_ones(tiny, family, form, sample, monkeypatch):
     """All of the CUDA graph's path that runs without a GPU."""
-    create, shapes = creator(tiny("roberta"), epochs=2), set()
+    create, shapes = creator(tiny(family), epochs=2), set()
+    examples = edit_examples(sample.edits["train"][:70], form)
     tight = fitted(create, examples)
 
     def recording(step):
@@ -232,6 +235,7 @@ class _Operations(TorchDispatchMode):
 @pytest.mark.parametrize(
     ("family", "head"),
     [(family, "score") for family in ("bert", "distilbert", "roberta", "modernbert", "gpt2")]
+    + [("llama", "score")]
     + [("roberta", head) for head in ("grades", "pair", "ei", "ei_fast")],
 )
 def test_a_step_never_waits_for_the_device(tiny, family, head, sample, examples, monkeypatch):
