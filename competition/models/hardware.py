@@ -3,9 +3,12 @@
 import gc
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import torch
+from torch.nn.functional import linear
+from torch.overrides import TorchFunctionMode
 
 from competition.models.machine import probe
 from competition.models.settings import Precision
@@ -39,6 +42,21 @@ def autocast(device: torch.device, precision: Precision) -> torch.autocast:
     reduced = kind != torch.float32
     # A CUDA graph cannot hold autocast's cache, and a weight is used once in a pass anyway.
     return torch.autocast(device.type, kind if reduced else None, reduced, cache_enabled=False)
+
+
+def fast_products(device: torch.device, precision: Precision) -> AbstractContextManager:
+    """In fp32 torch calls MKL, which leaves an AMD's AVX-512 unused. oneDNN is twice as fast."""
+    wide = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return _OneDnnProducts() if wide and resolved(precision) == "fp32" else nullcontext()
+
+
+class _OneDnnProducts(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.addmm and not kwargs and args[0].ndim == 1:  # GPT-2's linear layers
+            func, args = linear, (args[1], args[2].T, args[0])
+        if func is linear and args[0].numel():
+            return linear(args[0].to_mkldnn(), *args[1:], **kwargs or {}).to_dense()
+        return func(*args, **kwargs or {})
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:

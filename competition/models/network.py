@@ -17,7 +17,7 @@ from competition.errors import FunnierError
 from competition.files import read_json, write_json
 from competition.models.encoders import Encoder, TransformerEncoder
 from competition.models.examples import Text
-from competition.models.hardware import autocast, best_device, fuses_attention
+from competition.models.hardware import autocast, best_device, fast_products, fuses_attention
 from competition.models.head import BaseHead, Encoded
 from competition.models.heads import head_class
 from competition.models.packing import Batch, Shape, collate
@@ -108,7 +108,8 @@ class Network(nn.Module):
         ids = batch.ids.flatten()[batch.cells]
         traits = self.encoder.causal, self.encoder.summary_is_last
         encoded = Encoded(torch.empty(0), batch.roles, batch.focus, ids, *traits)
-        with autocast(self.device, self.settings.precision), self._skipping_unread(batch, encoded):
+        how = self.device, self.settings.precision
+        with self._skipping_unread(batch, encoded), autocast(*how), fast_products(*how):
             rows = self.encoder(batch)
         # Heads stay in fp32: bf16 would round a score to steps of 1/128.
         hidden = nn.functional.embedding(batch.cells, rows.flatten(0, 1)).float()

@@ -12,6 +12,7 @@ from torch import Tensor
 from competition.errors import FunnierError
 from competition.models.encoders import TransformerEncoder
 from competition.models.examples import Text
+from competition.models.hardware import fast_products
 from competition.models.head import BaseHead
 from competition.models.network import Network
 from competition.models.packing import Batch
@@ -49,7 +50,8 @@ class _Logits(TransformerEncoder):
 class _Surprisal(Network):
     def forward(self, batch: Batch[Tensor]) -> Tensor:
         """[text, token]: minus the log-probability of each word token, and 0 elsewhere."""
-        logits = self.encoder(batch).flatten(0, 1)
+        with fast_products(self.device, "fp32"):
+            logits = self.encoder(batch).flatten(0, 1)
         totals = torch.cat([part.logsumexp(1) for part in logits.split(_TOKENS_IN_CACHE)])
         before, ids = batch.cells.roll(1, 1), batch.ids.flatten()[batch.cells]
         return torch.where(batch.roles >= FIRST, totals[before] - logits[before, ids], 0)

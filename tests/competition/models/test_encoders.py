@@ -136,3 +136,25 @@ def test_in_fp32_a_row_scores_the_same_in_any_company(tiny, family, head, sample
     crowds = edit_texts(sample.edits["train"], "original"), [Text("long " * 200)], [Text("a")]
     for others in crowds:
         np.testing.assert_allclose(predict(network, texts + others)[:6], alone, atol=1e-4, rtol=0)
+
+
+@pytest.mark.skipif(
+    torch.backends.cpu.get_cpu_capability() != "AVX512", reason="needs a CPU with AVX-512"
+)
+@pytest.mark.parametrize("name", ["roberta", "modernbert", "gpt2"])
+def test_onednn_gives_the_same_scores_and_gradients(tiny, name, sample, monkeypatch):
+    monkeypatch.setattr("competition.models.network.best_device", lambda: torch.device("cpu"))
+    network = network_of(tiny(name))
+    tokens = network.tokenise(edit_texts(sample.edits["dev"][:9], "replaced"))
+
+    def one_pass():
+        with torch.profiler.profile() as profile:
+            scores = network(network.batch(tokens, np.arange(9)))
+        gradients = torch.autograd.grad(scores.sum(), network.parameters())
+        return (scores, gradients), "aten::mkldnn_linear" in {e.name for e in profile.events()}
+
+    fast, used = one_pass()
+    monkeypatch.setattr("competition.models.network.fast_products", lambda *_: torch.enable_grad())
+    plain, still_used = one_pass()
+    assert (used, still_used) == (True, False)
+    torch.testing.assert_close(fast, plain, atol=1e-4, rtol=1e-4)
