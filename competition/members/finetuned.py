@@ -38,7 +38,9 @@ class NetworkSettings(MemberSettings, ModelSettings):
 
 
 class EditScorer(NetworkSettings):
-    form: str = Field("replaced", description="The input form: `replaced`, `original` or `arrow`.")
+    form: str = Field(
+        "replaced", description="The input form: `replaced`, `original`, `arrow` or `shared`."
+    )
     judge_weights: bool = Field(False, description="Weigh each edit by its number of judges.")
 
     @model_validator(mode="after")

@@ -28,10 +28,6 @@ def number_type(precision: Precision) -> torch.dtype:
     return _TYPES[resolved(precision)]
 
 
-def uses_bf16(device: torch.device, precision: Precision) -> bool:
-    return resolved(precision) == "bf16"
-
-
 def fuses_attention(device: torch.device, precision: Precision) -> bool:
     # In bf16 on a CPU, the fused kernel's backward pass is three times slower on short rows.
     return not (device.type == "cpu" and resolved(precision) == "bf16")

@@ -5,21 +5,34 @@ from collections import defaultdict
 import torch
 from torch import nn
 
+from competition.models.encoders import Encoder
 from competition.models.hardware import resolved
 from competition.models.network import Network
+from competition.models.settings import ModelSettings
 
 # A step whose gradients overflow is skipped. Torch's 2**16 would cost a short run its first steps.
 _FIRST_LOSS_SCALE = 2.0**10
 
 
-def freeze(network: Network) -> None:
-    settings, encoder = network.settings, network.encoder
+def freeze(encoder: Encoder, settings: ModelSettings) -> None:
     depths = encoder.depths()
     for name, parameter in encoder.named_parameters():
         if settings.frozen_layers and depths[name] <= settings.frozen_layers:
             parameter.requires_grad_(False)
     if not settings.train_embeddings:
         encoder.word_embeddings().requires_grad_(False)
+
+
+def weight_groups(model: nn.Module, encoder: Encoder, settings: ModelSettings) -> list[dict]:
+    """The weights that train, by peak rate and decay. `model` is the encoder with a head."""
+    depths = {encoder.get_parameter(name): depth for name, depth in encoder.depths().items()}
+    top = max(depths.values(), default=0)
+    groups = defaultdict(list)
+    for weight in model.parameters():
+        if weight.requires_grad:
+            rate = settings.lr * settings.layer_decay ** (top - depths.get(weight, top))
+            groups[rate, settings.weight_decay if weight.ndim > 1 else 0.0].append(weight)
+    return [{"params": own, "lr": lr, "weight_decay": decay} for (lr, decay), own in groups.items()]
 
 
 class Optimiser:
@@ -29,25 +42,17 @@ class Optimiser:
         settings = network.settings
         self.total_steps, self.warmup_steps = total_steps, int(settings.warmup * total_steps)
         self.clip = settings.clip
-        freeze(network)
+        freeze(network.encoder, settings)
         self.parameters = {
             name: parameter
             for name, parameter in network.named_parameters()
             if parameter.requires_grad
         }
-        depths = {f"encoder.{name}": depth for name, depth in network.encoder.depths().items()}
-        top = max(depths.values(), default=0)
-        groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
-        for name, parameter in self.parameters.items():
-            rate = settings.lr * settings.layer_decay ** (top - depths.get(name, top))
-            groups[rate, settings.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
-        self._peaks = torch.tensor([rate for rate, _ in groups], device=network.device)
+        groups = weight_groups(network, network.encoder, settings)
+        self._peaks = torch.tensor([group["lr"] for group in groups], device=network.device)
         self._rates = self._peaks.clone()
         self.adamw = torch.optim.AdamW(
-            [
-                {"params": members, "lr": self._rates[index], "weight_decay": decay}
-                for index, ((_, decay), members) in enumerate(groups.items())
-            ],
+            [group | {"lr": rate} for group, rate in zip(groups, self._rates, strict=True)],
             fused=True,
             capturable=network.device.type == "cuda",
         )

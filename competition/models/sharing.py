@@ -36,7 +36,8 @@ def plant(tokens: Tokens, texts: np.ndarray) -> Forest:
     ends = starts + tokens.stems[texts]
     stems = [tokens.ids[start:end].tolist() for start, end in zip(starts, ends, strict=True)]
     order = np.array(sorted(range(len(texts)), key=stems.__getitem__), dtype=np.int64)
-    borrowed, grown, previous = np.zeros_like(order), 0, []
+    borrowed, grown = np.zeros_like(order), 0
+    previous: list[int] = []
     for place, text in enumerate(order.tolist()):
         stem = stems[text]
         count = len(stem) * (stem == previous)

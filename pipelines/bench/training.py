@@ -1,6 +1,5 @@
-"""Our trainer beside the transformers Trainer: the same model, texts, step size and weights."""
+"""Our trainer beside the transformers Trainer: the same encoder, edits, step size and rates."""
 
-import tempfile
 import time
 from functools import partial
 from importlib.util import find_spec
@@ -11,46 +10,66 @@ import pandas as pd
 import torch
 
 from competition.errors import FunnierError
+from competition.members.finetuned import EditScorer, Member
 from competition.models import hardware
-from competition.models.encoders import TransformerEncoder, plain_tokenizer
-from competition.models.forms import edit_examples
-from competition.models.network import Network
-from competition.models.settings import ModelSettings
-from competition.models.tokens import tokenise
-from competition.models.training import train
-from pipelines.bench.harness import Measured, edits_for, race
+from competition.models.encoders import TransformerEncoder
+from competition.models.prediction import predict
+from competition.tasks.edits import EDITS, centred
+from pipelines.bench import harness, peers
+from pipelines.bench.harness import OURS, Measured, scored
 from pipelines.engine.memory import recycled_memory
+from pipelines.recipes.models import merged
 
-TUNED, COMPILED = "Trainer, tuned", "Trainer, compiled"
-FORM = "replaced"
-_PAPER_LENGTH = 80
+TUNED, COMPILED, PAPER = "Trainer, tuned", "Trainer, compiled", "Trainer, as in the paper"
+_DEV_ROWS_AFTER_A_FEW_STEPS = 64
+_CHECKS = 10  # of dev, in a whole run
 
 
-def bench_training(settings: ModelSettings, data: Path | None, steps: int | None) -> dict[str, Any]:
+def bench_training(
+    settings: EditScorer, data: Path | None, steps: int | None, whole: bool
+) -> dict[str, Any]:
     if not find_spec("accelerate"):
         raise FunnierError("The transformers Trainer needs accelerate: pip install '.[bench]'")
+    if whole and steps:
+        raise FunnierError("Give --steps or --whole, not both.")
     TransformerEncoder.load(settings.encoder, pretrained=settings.pretrained)
     on_gpu = hardware.best_device().type == "cuda"
     warm, steps = (10, steps or 300) if on_gpu else (2, steps or 10)
-    edits = edits_for(data, "train", (warm + steps) * settings.batch_size)
-    peer = partial(_trainer, settings, edits, warm)
-    contenders = {
-        "funnier": partial(_ours, settings, edits, warm),
-        TUNED: partial(peer, tuned=True),
-        "Trainer, as in the paper": partial(peer, tuned=False),
-    }
-    if on_gpu:
-        contenders[COMPILED] = partial(peer, tuned=True, compiled=True)
-    results = race(contenders)
-    speed = {name: result["examples_per_second"] for name, result in results.items()}
-    ratios = {"ratio": TUNED, "ratio_compiled": COMPILED}
+    splits = harness.edits_of(data)
+    sources = {"main": splits["train"]} | {k: splits[k] for k in splits.keys() & {"funlines"}}
+    edits, dev = merged(centred(sources)), splits.get("dev", splits["train"][:0])
+    needed = (warm + (1 if whole else steps)) * settings.batch_size
+    if not whole:
+        edits, dev = harness.drawn(edits, needed), harness.drawn(dev, _DEV_ROWS_AFTER_A_FEW_STEPS)
+    settings = settings.model_copy(update={"epochs": -(-needed // len(edits))})
+
+    contenders = {}
+    for precision, suffix in harness.precisions(settings.precision).items():
+        given = settings.model_copy(update={"precision": precision}), edits, dev, warm
+        contenders[OURS + suffix] = partial(_ours, *given, _CHECKS if whole else 1)
+        contenders[TUNED + suffix] = partial(_trainer, *given, "tuned")
+        if on_gpu:
+            contenders[COMPILED + suffix] = partial(_trainer, *given, "compiled")
+    if not whole:
+        contenders[PAPER] = partial(_trainer, settings, edits, dev, warm, "paper")
+    results = harness.race(contenders)
+    ratios = harness.ratios(results, {"tuned": TUNED, "compiled": COMPILED})
+    for suffix in harness.precisions(settings.precision).values():
+        ours, theirs = results[OURS + suffix], results[TUNED + suffix]
+        reached = [at for at, rmse in ours.pop("curve") if rmse <= theirs["dev_rmse"]]
+        if whole and reached:
+            ours["seconds_to_the_trainers_rmse"] = reached[0]
+            key = "ratio_to_rmse" + suffix.replace(", ", "_")
+            ratios[key] = round(theirs["job_seconds"] / reached[0], 2)
     return {
         "encoder": settings.encoder,
+        "form": settings.form,
         "hardware": hardware.describe(settings.precision),
         "sample": data is None,
-        "steps": steps,
+        "steps": settings.epochs * -(-len(edits) // settings.batch_size) - warm,
         "examples_per_step": settings.batch_size,
-        **{k: round(speed["funnier"] / speed[p], 2) for k, p in ratios.items() if p in speed},
+        "dev_rows": len(dev),
+        **ratios,
         "contenders": results,
     }
 
@@ -58,107 +77,52 @@ def bench_training(settings: ModelSettings, data: Path | None, steps: int | None
 class _Clock:
     """Times the steps after the first `warm`, and the whole job from its creation."""
 
-    def __init__(self, examples_per_step: int, warm: int) -> None:
-        self.examples_per_step, self.warm = examples_per_step, warm
+    def __init__(self, examples: int, warm: int) -> None:
+        self.examples, self.warm = examples, warm
         self.started = time.perf_counter()
 
-    def tick(self, step: int, total: int) -> None:
-        if step not in (self.warm, total):
-            return
+    def now(self) -> float:
         if hardware.best_device().type != "cpu":
             torch.accelerator.synchronize()
+        return time.perf_counter() - self.started
+
+    def tick(self, step: int, total: int) -> None:
         if step == self.warm:
-            self.steady = time.perf_counter()
-        else:
-            examples = (total - self.warm) * self.examples_per_step
-            self.speed = examples / (time.perf_counter() - self.steady)
+            self.steady = self.now()
+        elif step == total:
+            seconds, examples = self.now(), self.examples * (1 - self.warm / total)
+            self.result = {
+                "examples_per_second": round(examples / (seconds - self.steady), 2),
+                "job_seconds": round(seconds, 2),
+            }
 
-    def result(self) -> Measured:
-        seconds = time.perf_counter() - self.started
-        return {"examples_per_second": round(self.speed, 2), "job_seconds": round(seconds, 1)}
 
+def _ours(
+    settings: EditScorer, edits: pd.DataFrame, dev: pd.DataFrame, warm: int, checks: int
+) -> Measured:
+    clock, member = _Clock(len(edits) * settings.epochs, warm), Member(EDITS, settings)
+    texts, curve = settings.texts(EDITS, dev), []
 
-def _ours(settings: ModelSettings, edits: pd.DataFrame, warm: int) -> Measured:
-    clock = _Clock(settings.batch_size, warm)
+    def progress(step: int, total: int) -> None:
+        if not member.network.training:  # a member predicts a few rows before it trains
+            return
+        clock.tick(step, total)
+        if step * checks // total > (step - 1) * checks // total:
+            stopped = clock.now()
+            if score := scored(dev, predict(member.network, texts)[:, 0]):
+                curve.append((round(stopped, 2), score["dev_rmse"]))
+            member.network.train()
+            clock.started += clock.now() - stopped
+
+    member.progress = progress
     with recycled_memory():
-        train(partial(Network.create, settings), edit_examples(edits, FORM), progress=clock.tick)
-    return clock.result()
+        member.fit(edits, 0)
+    return clock.result | ({"dev_rmse": curve[-1][1]} if curve else {}) | {"curve": curve}
 
 
 def _trainer(
-    settings: ModelSettings, edits: pd.DataFrame, warm: int, tuned: bool, compiled: bool = False
+    settings: EditScorer, edits: pd.DataFrame, dev: pd.DataFrame, warm: int, style: str
 ) -> Measured:
-    from transformers import (
-        DataCollatorWithPadding,
-        PrinterCallback,
-        Trainer,
-        TrainerCallback,
-        TrainingArguments,
-    )
-
-    clock = _Clock(settings.batch_size, warm)
-
-    class Ticks(TrainerCallback):
-        def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-            clock.tick(state.global_step, state.max_steps)
-
-    model, tokenizer = stock_scorer(settings)
-    model.get_input_embeddings().requires_grad_(settings.train_embeddings)
-    examples = edit_examples(edits, FORM)
-    # Our truncation, since the tokenizer's own can cut away the edit.
-    limit = settings.max_length if tuned else _PAPER_LENGTH
-    tokens = tokenise(plain_tokenizer(tokenizer), examples.texts, limit)
-    columns = {"input_ids": tokens.ids, "token_type_ids": tokens.types}
-    names = columns.keys() & tokenizer.model_input_names
-    rows: list[dict[str, Any]] = [
-        {name: columns[name][tokens.of_text(at)].tolist() for name in names} | {"labels": grade}
-        for at, grade in enumerate(examples.targets[:, 0].tolist())
-    ]
-    padding: dict[str, Any] = {}
-    if compiled or not tuned:
-        # A compiled graph needs one shape: the smallest that holds every text.
-        longest = -(-int(tokens.lengths.max()) // 8) * 8
-        padding = {"padding": "max_length", "max_length": longest if tuned else _PAPER_LENGTH}
-    device = hardware.best_device()
-    if tuned and not hardware.fuses_attention(device, settings.precision):
-        model.set_attn_implementation("eager")
-    precision = hardware.resolved(settings.precision) if tuned else "fp32"
-    with tempfile.TemporaryDirectory() as folder:
-        arguments = TrainingArguments(
-            folder,
-            num_train_epochs=1,
-            per_device_train_batch_size=settings.batch_size,
-            learning_rate=settings.lr,
-            weight_decay=settings.weight_decay,
-            max_grad_norm=settings.clip,
-            bf16=precision == "bf16",
-            fp16=precision == "fp16",
-            use_cpu=device.type == "cpu",
-            optim="adamw_torch_fused" if tuned else "adamw_torch",
-            torch_compile_mode="reduce-overhead" if compiled else None,
-            logging_nan_inf_filter=False,
-            save_strategy="no",
-            report_to="none",
-            disable_tqdm=True,
-        )
-        arguments._n_gpu = min(arguments.n_gpu, 1)  # it would spread over every card
-        collator = DataCollatorWithPadding(tokenizer, **padding)
-        trainer = Trainer(model, arguments, collator, rows, callbacks=[Ticks()])
-        trainer.remove_callback(PrinterCallback)
-        trainer.train()
-    return clock.result()
-
-
-def stock_scorer(settings: ModelSettings) -> tuple[Any, Any]:
-    """The transformers regression model on this encoder's weights, and its tokenizer."""
-    from transformers import AutoModelForSequenceClassification
-
-    encoder = TransformerEncoder.load(
-        settings.encoder, pretrained=settings.pretrained, dropout=settings.dropout
-    )
-    config, tokenizer = encoder.model.config, encoder.hub_tokenizer
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    config.update({"num_labels": 1, "pad_token_id": tokenizer.pad_token_id})
-    model = AutoModelForSequenceClassification.from_config(config)
-    model.base_model.load_state_dict(encoder.model.state_dict(), strict=False, assign=True)
-    return model, tokenizer
+    clock = _Clock(len(edits) * settings.epochs, warm)
+    score = peers.trainer(settings, edits, clock.tick, style)
+    return clock.result | (scored(dev, score(dev)) if len(dev) else {})

@@ -12,36 +12,47 @@ from pipelines.cli import options
 
 def bench(
     what: Annotated[
-        Literal["train", "predict", "stages"], typer.Argument(help="What to time.")
+        Literal["train", "predict", "shapes", "scale", "stages"],
+        typer.Argument(help="What to time."),
     ] = "train",
     encoder: Annotated[str, Option(help="A model's name or folder.")] = "FacebookAI/roberta-base",
-    model: Annotated[Path | None, Option(help="predict: a saved model, to show RMSE too.")] = None,
+    form: Annotated[str, Option(help="Our input form. The peers read `replaced`.")] = "shared",
+    model: Annotated[Path | None, Option(help="A saved model, for its RMSE too.")] = None,
     data: Annotated[Path | None, Option(help="The edits to time.  [default: the sample]")] = None,
     steps: Annotated[int | None, Option(min=1, help="train: timed steps.")] = None,
-    rows: Annotated[int | None, Option(min=1, help="predict: most rows to score.")] = None,
+    whole: Annotated[bool, Option("--whole", help="train: an epoch, scored on all dev.")] = False,
+    rows: Annotated[int | None, Option(min=1, help="Most rows to score.")] = None,
+    precision: Annotated[
+        Literal["auto", "fp32", "bf16", "fp16"],
+        Option(help="auto is the machine's; train and predict then add fp32."),
+    ] = "auto",
     pretrained: Annotated[bool, Option(help="Load the weights; speed needs none.")] = True,
     as_json: options.Json = False,
 ) -> None:
     """Time funnier beside the transformers Trainer or pipeline, or its other stages alone."""
     import pandas as pd
 
-    from competition.models.settings import ModelSettings
-    from pipelines.bench.prediction import bench_prediction
+    from competition.members.finetuned import EditScorer
+    from pipelines.bench.prediction import bench_prediction, bench_scale, bench_shapes
     from pipelines.bench.stages import bench_stages
     from pipelines.bench.training import bench_training
     from pipelines.engine.console import show_table
+    from pipelines.recipes.config import find_config, read_yaml, validated
 
-    settings = ModelSettings(encoder=encoder, pretrained=pretrained)
+    [quick] = read_yaml(find_config("quick"))["edits"]["members"].values()
+    asked = {"encoder": encoder, "form": form, "precision": precision, "pretrained": pretrained}
+    settings = validated(EditScorer, quick | asked, "bench")
     if what == "train":
-        result = bench_training(settings, data, steps)
+        result = bench_training(settings, data, steps, whole)
     elif what == "stages":
         result = bench_stages(encoder, data)
     else:
-        result = bench_prediction(settings, model, data, rows)
+        run = {"predict": bench_prediction, "shapes": bench_shapes, "scale": bench_scale}[what]
+        result = run(settings, model, data, rows)
     if as_json:
         typer.echo(json.dumps(result))
         return
-    table = pd.DataFrame(result.pop("contenders")).T.astype(object).fillna("")
+    table = pd.DataFrame(result.pop("contenders"), dtype=object).T.fillna("")
     show_table(table.rename(columns=lambda name: name.replace("_", " ")).reset_index(names=""))
     for name, value in result.items():
         typer.echo(f"{name}: {value}")
