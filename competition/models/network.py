@@ -17,11 +17,12 @@ from competition.errors import FunnierError
 from competition.files import read_json, write_json
 from competition.models.encoders import Encoder, TransformerEncoder
 from competition.models.examples import Text
-from competition.models.hardware import autocast, best_device, fuses_attention
+from competition.models.hardware import autocast, best_device, fast_products, fuses_attention
 from competition.models.head import BaseHead, Encoded
 from competition.models.heads import head_class
 from competition.models.packing import Batch, Shape, collate
 from competition.models.settings import ModelSettings, Precision
+from competition.models.sharing import graft, left_to_right
 from competition.models.tokens import PADDING, Tokens, count_cut, tokenise
 
 _RETIRED = {"averaging", "backward_share"}  # training settings that older saved models hold
@@ -77,7 +78,13 @@ class Network(nn.Module):
         return min(self.settings.max_length, self.encoder.most_tokens or self.settings.max_length)
 
     def tokenise(self, texts: Sequence[Text]) -> Tokens:
-        return tokenise(self.encoder.tokenizer, texts, self.max_length)
+        tokens = tokenise(self.encoder.tokenizer, texts, self.max_length)
+        if self.encoder.layout != "packed":
+            return tokens
+        if self.encoder.causal:
+            return left_to_right(tokens)
+        # In a stem, the first token would never see the edit.
+        return tokens if self.settings.pooling == "first" else graft(tokens, texts)
 
     def count_cut(self, texts: Sequence[Text]) -> int:
         """How many of the texts lose tokens to `max_length`."""
@@ -101,7 +108,8 @@ class Network(nn.Module):
         ids = batch.ids.flatten()[batch.cells]
         traits = self.encoder.causal, self.encoder.summary_is_last
         encoded = Encoded(torch.empty(0), batch.roles, batch.focus, ids, *traits)
-        with autocast(self.device, self.settings.precision), self._skipping_unread(batch, encoded):
+        how = self.device, self.settings.precision
+        with self._skipping_unread(batch, encoded), autocast(*how), fast_products(*how):
             rows = self.encoder(batch)
         # Heads stay in fp32: bf16 would round a score to steps of 1/128.
         hidden = nn.functional.embedding(batch.cells, rows.flatten(0, 1)).float()
