@@ -3,10 +3,7 @@
 import importlib
 import os
 import pkgutil
-from pathlib import Path
 from typing import Any
-
-from competition.files import sha256
 
 _BUILT_IN = list(__path__)
 # Known here, so that a recipe can be checked without importing torch. Other heads pass any check.
@@ -31,9 +28,3 @@ def require(name: str) -> None:
 def head_class(name: str) -> Any:
     require(name)
     return importlib.import_module(f"{__name__}.{name}").Head
-
-
-def source_hash(name: str) -> str:
-    """Changes when a user edits a head of their own. Empty for the built-in ones."""
-    own = [Path(folder, f"{name}.py") for folder in __path__[len(_BUILT_IN) :]]
-    return "".join(sha256(path) for path in own if path.is_file())
