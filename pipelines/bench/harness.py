@@ -21,7 +21,7 @@ from competition.tasks import EDITS
 from pipelines.engine.console import say
 
 Measured = dict[str, Any]
-OURS = "funnier"
+FUNNIER = "funnier"
 
 
 def race(contenders: Mapping[str, Callable[[], Measured]]) -> dict[str, Measured]:
@@ -47,7 +47,7 @@ def ratios(results: dict[str, Measured], peers: dict[str, str]) -> dict[str, flo
         rivals = {f"_{key}": speed[n + suffix] for key, n in peers.items() if n + suffix in speed}
         if rivals:
             for key, theirs in ({"": max(rivals.values())} | rivals).items():
-                found[f"ratio{key}{ending}"] = round(speed[OURS + suffix] / theirs, 2)
+                found[f"ratio{key}{ending}"] = round(speed[FUNNIER + suffix] / theirs, 2)
     return found
 
 

@@ -27,7 +27,7 @@ from competition.predictor import INPUTS, Precision, load
 from competition.saved_model import write_index
 from competition.tasks import EDITS
 from pipelines.bench import harness, peers
-from pipelines.bench.harness import OURS, Measured
+from pipelines.bench.harness import FUNNIER, Measured
 from pipelines.engine.console import say
 from pipelines.engine.memory import recycled_memory
 
@@ -48,16 +48,16 @@ def bench_prediction(
         contenders = {}
         for precision, suffix in harness.precisions(settings.precision).items():
             peer = partial(_peer, stock.model_copy(update={"precision": precision}), edits)
-            contenders[OURS + suffix] = partial(ours, precision)
+            contenders[FUNNIER + suffix] = partial(ours, precision)
             contenders[PEERS["pipeline"] + suffix] = partial(peer, peers.pipeline)
             if on_cpu and precision == "fp32" and _has_onnx():
                 contenders[PEERS["onnx"] + suffix] = partial(peer, peers.onnx_runtime)
         if on_cpu and torch.backends.mkldnn.is_available():
-            contenders[f"{OURS}, int8"] = partial(ours, "int8")
+            contenders[f"{FUNNIER}, int8"] = partial(ours, "int8")
         results = harness.race(contenders)
     ratios = harness.ratios(results, PEERS)
-    if int8 := results.get(f"{OURS}, int8"):
-        ratios["ratio_int8"] = harness.ratios(results | {OURS: int8}, PEERS)["ratio"]
+    if int8 := results.get(f"{FUNNIER}, int8"):
+        ratios["ratio_int8"] = harness.ratios(results | {FUNNIER: int8}, PEERS)["ratio"]
     return _described(settings, model, data) | {"rows": len(edits), **ratios, "contenders": results}
 
 
@@ -82,7 +82,7 @@ def bench_shapes(
         for name, edits in shapes.items():
             ours, theirs = harness.race(
                 {
-                    f"{name}: {OURS}": partial(_ours, folder, edits, precision),
+                    f"{name}: {FUNNIER}": partial(_ours, folder, edits, precision),
                     f"{name}: pipeline": partial(_peer, stock, edits, peers.pipeline),
                 }
             ).values()

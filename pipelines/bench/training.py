@@ -16,7 +16,7 @@ from competition.models.encoders import TransformerEncoder
 from competition.models.prediction import predict
 from competition.tasks.edits import EDITS, centred
 from pipelines.bench import harness, peers
-from pipelines.bench.harness import OURS, Measured, scored
+from pipelines.bench.harness import FUNNIER, Measured, scored
 from pipelines.engine.memory import recycled_memory
 from pipelines.recipes.models import merged
 
@@ -46,7 +46,7 @@ def bench_training(
     contenders = {}
     for precision, suffix in harness.precisions(settings.precision).items():
         given = settings.model_copy(update={"precision": precision}), edits, dev, warm
-        contenders[OURS + suffix] = partial(_ours, *given, _CHECKS if whole else 1)
+        contenders[FUNNIER + suffix] = partial(_ours, *given, _CHECKS if whole else 1)
         contenders[TUNED + suffix] = partial(_trainer, *given, "tuned")
         if on_gpu:
             contenders[COMPILED + suffix] = partial(_trainer, *given, "compiled")
@@ -55,7 +55,7 @@ def bench_training(
     results = harness.race(contenders)
     ratios = harness.ratios(results, {"tuned": TUNED, "compiled": COMPILED})
     for suffix in harness.precisions(settings.precision).values():
-        ours, theirs = results[OURS + suffix], results[TUNED + suffix]
+        ours, theirs = results[FUNNIER + suffix], results[TUNED + suffix]
         reached = [at for at, rmse in ours.pop("curve") if rmse <= theirs["dev_rmse"]]
         if whole and reached:
             ours["seconds_to_the_trainers_rmse"] = reached[0]
