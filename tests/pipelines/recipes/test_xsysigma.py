@@ -79,16 +79,21 @@ def test_a_student_learns_its_teachers_answers_at_the_weak_weight(stage_with, st
 
 
 def test_the_fusion_weighs_families_and_admits_by_their_folds(stage_with, store):
-    def fused(**fusion):
-        stage, findings = stage_with({"pairs.fusion": fusion}, trained=True), Findings()
+    def fused(seed, **fusion):
+        stage = stage_with({"seed": seed, "pairs.fusion": fusion}, trained=True)
+        findings = Findings()
         return stage.tables(store, findings)["dev"], findings.details["pair_classifiers"]["members"]
 
-    dev, members = fused(threshold=0, weights={"bert": 1, "roberta": 3})
+    # Tiny models can tie on so small a fold, and no threshold parts a tie.
+    for seed in range(10):
+        dev, members = fused(seed, threshold=0, weights={"bert": 1, "roberta": 3})
+        if len({member["fold_accuracy"] for member in members}) > 1:
+            break
     expected = 0.25 * dev["member:bert"] + 0.75 * dev["member:roberta"]
     assert dev["score"].tolist() == pytest.approx(expected.tolist())
     weaker, stronger = sorted(members, key=lambda member: member["fold_accuracy"])
     assert weaker["fold_accuracy"] < stronger["fold_accuracy"]
-    dev, _ = fused(threshold=weaker["fold_accuracy"])
+    dev, _ = fused(seed, threshold=weaker["fold_accuracy"])
     assert dev["score"].tolist() == dev[f"member:{stronger['name'].split('/')[0]}"].tolist()
 
 
