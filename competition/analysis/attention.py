@@ -36,10 +36,14 @@ def attention_weights(network: Network, tokens: Tokens, texts: np.ndarray) -> Te
 
 
 def jensen_shannon(p: Tensor, q: Tensor) -> np.ndarray:
-    """[..., query, key] to [...]: the divergence in bits, averaged over the queries."""
+    """[..., query, key] to [2, ...], averaged over the queries.
+
+    The first is scipy's distance, which the authors' code takes. The second is the divergence in
+    bits, which the paper's equation names.
+    """
     entropy = torch.special.entr
-    nats = (entropy((p + q) / 2) - (entropy(p) + entropy(q)) / 2).sum(-1).mean(-1)
-    return (nats.clamp(min=0) / np.log(2)).cpu().numpy()
+    nats = (entropy((p + q) / 2) - (entropy(p) + entropy(q)) / 2).sum(-1).clamp(min=0)
+    return torch.stack([nats.sqrt(), nats / np.log(2)]).mean(-1).cpu().numpy()
 
 
 def word_attention(
@@ -83,9 +87,12 @@ def survey(
     For each network:
     `drift` [text, layer] and `drift by head`: the distance from the `reference` network;
     `contrast` [pair, layer] and `contrast by head`: that between sides of equal length, else NaN;
-    `positions` [text, 4]: the share of the first and last word, and the opening and closing tokens;
+    `drift divergence` and `contrast divergence`: the same by layer, as divergences;
+    `positions` [text, 5]: the share of the first, the last and one other word, and of the opening
+    and the closing tokens;
     `chunks` [4, layer, head]: what an edited and another word receives, in funny, then in serious;
-    `head` [word]: what each word of each text in turn receives from `head`.
+    `head` [word]: what each word of each text in turn receives from `head`;
+    `top` [text]: the word of the token that receives most from it, or -1 for a special token.
     """
     tokens = next(iter(networks.values())).tokenise(list(map(Text, texts)))
     number = {text: index for index, text in enumerate(texts)}
@@ -128,17 +135,18 @@ class _Tally:
         config = network.encoder.model.config
         layers, heads = config.num_hidden_layers, config.num_attention_heads
         self.by_layer = {
-            "drift": np.full((texts, layers), np.nan, np.float32),
-            "contrast": np.full((pairs, layers), np.nan, np.float32),
+            "drift": np.full((2, texts, layers), np.nan, np.float32),
+            "contrast": np.full((2, pairs, layers), np.nan, np.float32),
         }
         self.by_head = {name: np.zeros((layers, heads)) for name in self.by_layer}
-        self.positions = np.zeros((texts, 4), np.float32)
+        self.positions = np.zeros((texts, 5), np.float32)
+        self.top = np.zeros(texts, np.int16)
         self.chunks, self.chunk_counts = np.zeros((4, layers, heads)), np.zeros(4)
         self.head = [np.zeros(0)] * texts
 
     def add(self, name: str, rows: list[int], distances: np.ndarray) -> None:
-        self.by_layer[name][rows] = distances.mean(2)
-        self.by_head[name] += distances.sum(0)
+        self.by_layer[name][:, rows] = distances.mean(3)
+        self.by_head[name] += distances[0].sum(0)
 
     def add_text(
         self,
@@ -151,9 +159,11 @@ class _Tally:
     ) -> None:
         by_word = sum_by_word(received, words, text)
         self.head[index] = by_word[head].copy()
-        opening = (words >= 0).cumsum() == 0
-        places = np.stack([words == 0, words == words.max(), opening, (words < 0) & ~opening])
-        self.positions[index] = places @ received.mean((0, 1))
+        self.top[index] = words[received[head].argmax()]
+        opening, last = (words >= 0).cumsum() == 0, words.max()
+        another = ((words > 0) & (words < last)) / (last - 1 if last > 1 else np.nan)
+        places = [words == 0, words == last, another, opening, (words < 0) & ~opening]
+        self.positions[index] = np.stack(places) @ received.mean((0, 1))
         for side, changed in edits:
             edited = np.isin(np.arange(by_word.shape[2]), changed)
             for chunk, members in enumerate((edited, ~edited), 2 * side):
@@ -165,11 +175,13 @@ class _Tally:
         found = {
             "positions": self.positions,
             "chunks": self.chunks / self.chunk_counts.clip(min=1)[:, None, None],
-            "head": np.concatenate(self.head),
+            "head": np.concatenate(self.head).astype(np.float32),
+            "top": self.top,
         }
-        for name, values in self.by_layer.items():
-            if count := np.isfinite(values[:, 0]).sum():
-                found |= {name: values, f"{name} by head": self.by_head[name] / count}
+        for name, (distances, divergences) in self.by_layer.items():
+            if count := np.isfinite(distances[:, 0]).sum():
+                found |= {name: distances, f"{name} by head": self.by_head[name] / count}
+                found[f"{name} divergence"] = divergences
         return found
 
 

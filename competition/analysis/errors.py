@@ -10,7 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from competition.analysis.statistics import Interval, bootstrap_interval, paired_t_test
+from competition.analysis.statistics import (
+    Interval,
+    bootstrap_interval,
+    paired_t_test,
+    unpaired_t_test,
+)
 from competition.data.unfun_files import HUMOUR_TYPES
 from competition.data.word_diff import jaccard_distance
 from competition.tasks.unfun import hits
@@ -49,6 +54,22 @@ def headline_t_test(a: ArrayLike, b: ArrayLike, headlines: ArrayLike) -> tuple[f
     return float((means["a"] - means["b"]).mean()), paired_t_test(means["a"], means["b"])
 
 
+def subset_t_test(
+    values: ArrayLike, chosen: ArrayLike, headlines: ArrayLike
+) -> tuple[float, float]:
+    """How far the `chosen` pairs lie above the others, and Welch's p-value, by headline."""
+    keys = [np.asarray(chosen, dtype=bool), np.asarray(headlines)]
+    means = pd.Series(np.asarray(values)).groupby(keys).mean().dropna()
+    if means.index.get_level_values(0).nunique() < 2:
+        return np.nan, np.nan
+    inside, outside = means.xs(True), means.xs(False)
+    return float(inside.mean() - outside.mean()), unpaired_t_test(inside, outside)
+
+
+def distances(pairs: pd.DataFrame) -> np.ndarray:
+    return np.array(list(map(jaccard_distance, pairs["funny"].tolist(), pairs["serious"].tolist())))
+
+
 def reported(test: pd.DataFrame) -> dict[str, np.ndarray]:
     """The parts of the test split that are reported, where they exist."""
     found = {"test": np.ones(len(test), dtype=bool), "hq": test["hq"].to_numpy()}
@@ -65,11 +86,14 @@ def by_type(pairs: pd.DataFrame, found: Mapping[str, np.ndarray]) -> pd.DataFram
     return by_subset(pairs, found, subsets)
 
 
-def by_distance(pairs: pd.DataFrame, found: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """As `by_type`, for the pairs whose Jaccard distance is above each of DISTANCES."""
-    sides = pairs["funny"].tolist(), pairs["serious"].tolist()
-    distances = np.array(list(map(jaccard_distance, *sides)))
-    return by_subset(pairs, found, {least: distances > least for least in DISTANCES})
+def by_distance(
+    pairs: pd.DataFrame, found: Mapping[str, np.ndarray], side: str = "above"
+) -> pd.DataFrame:
+    """As `by_type`, for the pairs whose Jaccard distance is `above`, or `at most`, each step."""
+    own = distances(pairs)
+    if side == "above":
+        return by_subset(pairs, found, {step: own > step for step in DISTANCES})
+    return by_subset(pairs, found, {step: own <= step for step in (*DISTANCES[1:], 1.0)})
 
 
 def by_subset(

@@ -24,7 +24,7 @@ _NETWORK_COLOURS = {
 _CHUNKS = ("funny: edited", "funny: other", "serious: edited", "serious: other")
 
 
-def accuracy_by_distance(rows: pd.DataFrame) -> Figure:
+def accuracy_by_distance(rows: pd.DataFrame, side: str) -> Figure:
     figure, axes = _panels(2)
     names = rows["model"].str.rsplit(" ", n=1, expand=True)
     colours = dict(zip(names[0].unique(), _COLOURS, strict=False))
@@ -32,7 +32,7 @@ def accuracy_by_distance(rows: pd.DataFrame) -> Figure:
         for model, own in rows[names[1] == setup].groupby(names[0], sort=False):
             _line(axis, own["subset"], own[list(Interval._fields)], model, colours[model])
         axis.axhline(0.5, color="black", linestyle=":", linewidth=0.8)
-        axis.set(title=setup, xlabel="Jaccard distance above", ylabel="accuracy")
+        axis.set(title=setup, xlabel=f"Jaccard distance {side}", ylabel="accuracy")
         _legend(axis)
     return figure
 
@@ -44,7 +44,7 @@ def by_layer(panels: Mapping[str, Mapping[str, list[Interval]]]) -> Figure:
             layers = np.arange(len(found)) + 1
             _line(axis, layers, found, name, _NETWORK_COLOURS[name])
             axis.set_xticks(layers)
-        axis.set(title=title, xlabel="layer", ylabel="Jensen-Shannon divergence", ylim=(0, None))
+        axis.set(title=title, xlabel="layer", ylabel="Jensen-Shannon distance", ylim=(0, None))
         _legend(axis)
     return figure
 
@@ -53,13 +53,14 @@ def positions(shares: Mapping[str, list[Interval]], names: Sequence[str]) -> Fig
     """Words and special tokens get a scale each."""
     figure, axes = _panels(2)
     width = 0.8 / len(shares)
-    for axis, part in zip(axes, (slice(0, 2), slice(2, 4)), strict=True):
+    for axis, part in zip(axes, (slice(0, -2), slice(-2, None)), strict=True):
         for at, (name, found) in enumerate(shares.items()):
             mean, low, high = np.array(found[part]).T
-            places = np.arange(2) + (at + 0.5) * width - 0.4
+            places = np.arange(len(mean)) + (at + 0.5) * width - 0.4
             bars = np.abs([mean - low, high - mean])
             axis.bar(places, mean, width, yerr=bars, label=name, color=_NETWORK_COLOURS[name])
-        axis.set(xticks=[0, 1], xticklabels=names[part], ylabel="share of all attention")
+        axis.set_xticks(range(len(names[part])), names[part])
+        axis.set(ylabel="share of all attention")
     axes[1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
@@ -85,7 +86,7 @@ def head_maps(maps: Mapping[str, np.ndarray], head: Sequence[int]) -> Figure:
     for axis, (name, values) in zip(axes, maps.items(), strict=True):
         image = _map(axis, values, top, head)
         axis.set(title=name, xlabel="head", ylabel="layer")
-    figure.colorbar(image, ax=axes, label="Jensen-Shannon divergence")
+    figure.colorbar(image, ax=axes, label="Jensen-Shannon distance")
     return figure
 
 

@@ -8,13 +8,15 @@ import pandas as pd
 
 from competition.analysis.errors import SIGNIFICANT, headline_t_test, mean_interval
 from competition.data.word_diff import changed_words
-from competition.tasks.unfun import texts_of
+from competition.tasks.unfun import SIDES, texts_of
 
 PRETRAINED = "pretrained"
 HEAD, BEFORE = "head", "the same head before fine-tuning"
+BY_TOKEN, BEFORE_LAST = "head, over all positions", "word before the last"
 BASELINES = (
     "random word",
     "last word",
+    BEFORE_LAST,
     "first verb",
     "most surprising word",
     "word of most pieces",
@@ -33,14 +35,33 @@ class LaughingHead:
         survey: dict[str, dict[str, np.ndarray]],
         test: pd.DataFrame,
         choices: dict[str, pd.Series],
+        scores: pd.Series,
     ) -> None:
-        """`survey` is by network, and has `setup`. `choices` has baselines' words by text."""
+        """`survey` is by network, and has `setup`. `choices` has baselines' words by text, and
+        `scores` the model's."""
         self.setup, self.label = setup, f"{model} {setup}"
         self.head, self.name = head, "-".join(str(index + 1) for index in head)
         self.survey, self.test, self._choices = survey, test, choices
         self.sides = list(zip(test["funny"].tolist(), test["serious"].tolist(), strict=True))
         self.edits = [changed_words(*sides) for sides in self.sides]
-        self.received = self._received(setup)
+        self.received, self.scores = self._received(setup), scores
+
+    def subsets(self) -> dict[str, np.ndarray]:
+        """The last is what the authors' code keeps: one word swapped, and the funny side right."""
+        swapped = [len(funny) == len(serious) == 1 for funny, serious in self.edits]
+        equal = [len(funny.split()) == len(serious.split()) for funny, serious in self.sides]
+        is_right = self.scores[self.test["funny"]].to_numpy() > 0
+        return {
+            "all pairs": np.ones(len(self.test), dtype=bool),
+            "one word edited": np.array([len(edit) == 1 for edit, _ in self.edits]),
+            "HQ": self.test["hq"].to_numpy(),
+            "the authors' pairs": np.logical_and(swapped, equal) & is_right,
+        }
+
+    def text_headlines(self) -> np.ndarray:
+        """For each text of the survey, the satirical headline that it is resampled with."""
+        owner = self.test.melt("headline", SIDES).groupby("value")["headline"].first()
+        return owner[texts_of(self.test)].to_numpy()
 
     def _received(self, network: str) -> dict[str, np.ndarray]:
         texts = texts_of(self.test)
@@ -54,6 +75,9 @@ class LaughingHead:
         for name, network in ((HEAD, self.setup), (BEFORE, PRETRAINED)):
             if network in self.survey:
                 choices[name] = {text: w.argmax() for text, w in self._received(network).items()}
+        choices[BY_TOKEN] = dict(
+            zip(texts_of(self.test), self.survey[self.setup]["top"], strict=True)
+        )
         rows = []
         for (funny, _), (edit, _), verbs in zip(
             self.sides, self.edits, self.test["verbs"], strict=True
@@ -61,10 +85,13 @@ class LaughingHead:
             count = len(funny.split())
             row = {name: float(words[funny] in edit) for name, words in choices.items()}
             row |= {"random word": len(edit) / count, "last word": float(count - 1 in edit)}
+            row[BEFORE_LAST] = float(count - 2 in edit)
             if verbs is not None:
                 row["first verb"] = float(bool(verbs) and verbs[0] in edit)
             rows.append(row if edit else {})
-        return pd.DataFrame(rows, range(len(rows)), [HEAD, BEFORE, *BASELINES], dtype=float)
+        return pd.DataFrame(
+            rows, range(len(rows)), [HEAD, BY_TOKEN, BEFORE, *BASELINES], dtype=float
+        )
 
     @cached_property
     def on_edits(self) -> np.ndarray:

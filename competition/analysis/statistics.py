@@ -73,6 +73,24 @@ def paired_t_test(a: ArrayLike, b: ArrayLike) -> float:
     return float(ttest_1samp(differences, 0).pvalue) if np.ptp(differences) > 1e-12 else 0.0
 
 
+def unpaired_t_test(a: ArrayLike, b: ArrayLike) -> float:
+    """The two-sided p-value of Welch's test; 1 where a side has one row, or neither varies."""
+    from scipy.stats import ttest_ind_from_stats
+
+    sides = [np.sort(_columns(side)[0]) for side in (a, b)]
+    if min(map(len, sides)) < 2 or not any(map(np.ptp, sides)):
+        return 1.0
+    summary = (fact for side in sides for fact in (side.mean(), side.std(ddof=1), len(side)))
+    return float(ttest_ind_from_stats(*summary, equal_var=False).pvalue)
+
+
+def verdict(lead: float, is_significant: bool) -> str:
+    """On a claim that `lead` is above zero."""
+    if not is_significant:
+        return "cannot tell"
+    return "holds" if lead > 0 else "does not hold"
+
+
 def _columns(*values: ArrayLike) -> np.ndarray:
     columns = [np.asarray(column, dtype=np.float64) for column in values]
     if any(column.ndim != 1 or column.shape != columns[0].shape for column in columns):

@@ -2,8 +2,10 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -20,6 +22,7 @@ from competition.errors import FunnierError
 
 __all__ = ["HUMOUR_TYPES", "SPLITS", "UnfunCorpus", "load_unfun", "normalise", "read_unfun"]
 
+Safeguard = Literal["grouping", "unchanged", "unrelated", "repeated", "style"]
 SPLITS = ("train", "validation", "test")
 HELD_OUT_SHARE = 0.1
 HQ_RATING_BELOW = 0.5
@@ -45,8 +48,11 @@ class UnfunCorpus:
     """What each table is used as, by its path below the folder."""
 
 
-def load_unfun(path: Path | str, seed: int = 0) -> UnfunCorpus:
-    """Load the Unfun tables in a folder, a zip or one file. UnknownFormat if there are none."""
+def load_unfun(path: Path | str, seed: int = 0, without: Collection[Safeguard] = ()) -> UnfunCorpus:
+    """Load the Unfun tables in a folder, a zip or one file. UnknownFormat if there are none.
+
+    `without` leaves safeguards out, to measure what each is worth.
+    """
     path = Path(path)
     dropped: dict[str, int] = {}
     notes: list[str] = []
@@ -66,8 +72,10 @@ def load_unfun(path: Path | str, seed: int = 0) -> UnfunCorpus:
             f"{path}: found chunk tags but no Unfun pairs; `funnier fetch` gets them"
         )
 
-    rows = _clean(pd.concat(with_pairs, ignore_index=True), dropped)
+    rows = _clean(pd.concat(with_pairs, ignore_index=True), dropped, without)
     pairs = _merge_repeats(rows)
+    if "repeated" in without:
+        pairs = _repeated(pairs)
     dropped["repeated"] = len(rows) - len(pairs)
     stated = set(rows.loc[rows["source"].isin(("table", "export")), "split"]) - {""}
     pairs = pairs.assign(exact=pairs["headline"], headline=_group_keys(pairs))
@@ -75,7 +83,14 @@ def load_unfun(path: Path | str, seed: int = 0) -> UnfunCorpus:
         notes.append(
             f"{twins:,} Unfun headlines are near-duplicates of another, and share its split"
         )
-    pairs = _split(pairs, stated, seed, dropped, notes)
+    if "grouping" in without:
+        drawn = _drawn(pairs.assign(headline=pairs["id"]), stated, seed, notes)
+        pairs = pairs.assign(rank=drawn)
+    else:
+        pairs = _split(pairs, stated, seed, dropped, notes)
+    pairs = pairs.assign(split=pairs["rank"].map(dict(enumerate(_RANK))))
+    if without:
+        notes.append(f"Unfun is loaded without {', '.join(without)}, so its scores may be too good")
     if lacking := [split for split in SPLITS if not (pairs["split"] == split).any()]:
         raise FunnierError(
             f"{path}: no pair is left for {' or '.join(lacking)}; {len(pairs):,} pairs are usable, "
@@ -108,10 +123,14 @@ def _drop(rows: pd.DataFrame, bad: pd.Series, reason: str, dropped: dict[str, in
     return rows[~bad]
 
 
-def _clean(rows: pd.DataFrame, dropped: dict[str, int]) -> pd.DataFrame:
+def _clean(
+    rows: pd.DataFrame, dropped: dict[str, int], without: Collection[Safeguard]
+) -> pd.DataFrame:
     for side, key in (("funny", "headline"), ("serious", "edit")):
         texts = {text: normalise(text) for text in rows[side].unique().tolist()}
         keys = {text: headline_key(normal) for text, normal in texts.items()}
+        if "style" in without:
+            texts = {text: " ".join(text.lower().split()) for text in texts}
         rows = rows.assign(**{side: rows[side].map(texts), key: rows[side].map(keys)})
         # The humour-type file lost its accented letters along with its punctuation.
         full = {_ascii(name): name for name in sorted(keys.values()) if not name.isascii()}
@@ -120,7 +139,10 @@ def _clean(rows: pd.DataFrame, dropped: dict[str, int]) -> pd.DataFrame:
     rows = _drop(rows, (rows["headline"] == "") | (rows["edit"] == ""), "empty", dropped)
     # Published scores count the given pairs that differ only in spacing or punctuation.
     differs = (rows["given"] != "") & (rows["funny"] != rows["serious"])
-    rows = _drop(rows, (rows["headline"] == rows["edit"]) & ~differs, "unchanged", dropped)
+    if "unchanged" not in without:
+        rows = _drop(rows, (rows["headline"] == rows["edit"]) & ~differs, "unchanged", dropped)
+    if "unrelated" in without:
+        return rows
     # Some players typed junk. Users' own pairs and given splits need not be minimal, and stay.
     played = rows[(rows["source"] != "table") & (rows["split"] == "")]
     distances = map(jaccard_distance, played["funny"].tolist(), played["serious"].tolist())
@@ -153,7 +175,14 @@ def _merge_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     return pairs.assign(
         given=given.reindex(pairs.index, fill_value=""),
         types=[ordered.get(key, ()) for key in pairs.index.tolist()],
+        copies=rows["id"].value_counts(),
     ).reset_index()
+
+
+def _repeated(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Each pair as often as it was read."""
+    pairs = pairs.loc[pairs.index.repeat(pairs["copies"])].reset_index(drop=True)
+    return pairs.assign(id=pairs["id"] + "-" + pairs.groupby("id").cumcount().astype(str))
 
 
 def _group_keys(pairs: pd.DataFrame) -> pd.Series:
@@ -165,11 +194,21 @@ def _group_keys(pairs: pd.DataFrame) -> pd.Series:
 def _split(
     pairs: pd.DataFrame, stated: set[str], seed: int, dropped: dict[str, int], notes: list[str]
 ) -> pd.DataFrame:
-    """Keep the splits that files give, and draw headlines for those that no user `stated`."""
+    """Gives each pair the `rank` of its split. No headline or text is in two splits."""
     highest = pairs.groupby("headline")["rank"].transform("max")
     outranked = (pairs["rank"] > 0) & (pairs["rank"] < highest)
     pairs = _drop(pairs.assign(rank=highest), outranked, "held-out headline", dropped)
+    pairs = pairs.assign(rank=_drawn(pairs, stated, seed, notes))
 
+    # Different headlines can be edited into nearly the same text, or into one another.
+    texts = pairs.melt("rank", ["funny", "serious"], value_name="text", ignore_index=False)
+    groups = texts["text"].map(twin_keys(texts["text"].tolist(), _MOST_TWIN_TEXTS)).to_numpy()
+    claimed = texts.groupby(groups)["rank"].transform("max").groupby(level=0).max()
+    return _drop(pairs, pairs["rank"] < claimed.reindex(pairs.index), "held-out text", dropped)
+
+
+def _drawn(pairs: pd.DataFrame, stated: set[str], seed: int, notes: list[str]) -> list[int]:
+    """Keep the ranks that files give, and draw headlines for the splits that no user `stated`."""
     headlines = pairs["headline"].tolist()
     sizes = Counter(headlines)
     ranks = dict(zip(headlines, pairs["rank"].tolist(), strict=True))
@@ -185,14 +224,7 @@ def _split(
         while size < HELD_OUT_SHARE * len(pairs) and (key := next(pool, None)):
             ranks[key] = _RANK[split]
             size += sizes[key]
-    pairs = pairs.assign(rank=[ranks[key] or _RANK["train"] for key in headlines])
-
-    # Different headlines can be edited into nearly the same text, or into one another.
-    texts = pairs.melt("rank", ["funny", "serious"], value_name="text", ignore_index=False)
-    groups = texts["text"].map(twin_keys(texts["text"].tolist(), _MOST_TWIN_TEXTS)).to_numpy()
-    claimed = texts.groupby(groups)["rank"].transform("max").groupby(level=0).max()
-    pairs = _drop(pairs, pairs["rank"] < claimed.reindex(pairs.index), "held-out text", dropped)
-    return pairs.assign(split=pairs["rank"].map(dict(enumerate(_RANK))))
+    return [ranks[key] or _RANK["train"] for key in headlines]
 
 
 def _verbs(pairs: pd.DataFrame, tag_files: list[pd.DataFrame]) -> pd.Series:

@@ -10,7 +10,15 @@ from pydantic import Field, model_validator
 from competition.members.base import BaseMember, MemberSettings
 from competition.models import heads
 from competition.models.examples import Examples, Text
-from competition.models.forms import EDIT_FORMS, GRADE, SHIFT, contrasted, edit_examples, edit_texts
+from competition.models.forms import (
+    EDIT_FORMS,
+    GRADE,
+    SHIFT,
+    contrasted,
+    edit_examples,
+    edit_texts,
+    joined,
+)
 from competition.models.settings import ModelSettings
 from competition.tasks import Task, edits, pairs, unfun
 
@@ -66,14 +74,21 @@ class EditScorer(NetworkSettings):
 
 class PairClassifier(NetworkSettings):
     head: str = Field("ei", description="`pair`, `ei` (as published) or `ei_fast`.")
+    one_sentence: bool = Field(False, description="Both sides as one sentence, for `head: pair`.")
 
     @model_validator(mode="after")
     def _classifies_pairs(self) -> Self:
         self.require_head("pairs")
+        if self.one_sentence and self.head in ("ei", "ei_fast"):
+            raise ValueError(f"the head {self.head} compares two sentences; use the head `pair`")
         return self
 
+    def texts(self, task: Task, rows: pd.DataFrame) -> list[Text]:
+        return list(map(joined, task.texts(rows))) if self.one_sentence else task.texts(rows)
+
     def examples(self, task: Task, rows: pd.DataFrame) -> Examples:
-        return Examples.of(list(rows["id"]), task.texts(rows), pairs.shares(rows), rows["weight"])
+        texts = self.texts(task, rows)
+        return Examples.of(list(rows["id"]), texts, pairs.shares(rows), rows["weight"])
 
     def outputs(self, answers: np.ndarray) -> np.ndarray:
         return pairs.outputs_of(answers)

@@ -71,6 +71,14 @@ def contrasted(first: str, second: str) -> tuple[Text, Text]:
     return keeping(first, in_first or in_second[:1]), keeping(second, in_second or in_first[:1])
 
 
+def joined(text: Text) -> Text:
+    """Two sentences as one, with a full stop where the separator was."""
+    first = f"{text.first} . "
+    spans = (text.second_focus, *text.second_keep)
+    moved = ((len(first) + start, len(first) + end) for start, end in spans)
+    return Text(first + text.second, "", text.first_focus, first_keep=(*text.first_keep, *moved))
+
+
 def edit_examples(
     edits: pd.DataFrame, form: str, centre: float | None = None, judge_weights: bool = False
 ) -> Examples:

@@ -6,7 +6,7 @@ note: >-
   Random folds put the same edits in training and validation. The official dev set shares no
   headline with training, so it shows what each row is really worth.
 settings:
-  pairs.cv_folds: 5
+  pairs.cv_folds: 1
   pairs.members.bert: null
   pairs.members.xlnet: null
   pairs.augmentation: null

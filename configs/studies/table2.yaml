@@ -4,6 +4,7 @@ task: pairs
 split: dev
 note: The paper trains RoBERTa for 30 epochs, and does not say which rows it scores.
 settings:
+  pairs.cv_folds: 1
   pairs.members.bert: null
   pairs.members.xlnet: null
   pairs.augmentation: null
@@ -22,3 +23,14 @@ rows:
   fast head, Input1: {set: {head: ei_fast, pairs.input: 1}}
   fast head, Input2: {set: {head: ei_fast, pairs.input: 2}}
   fast head, Input3: {set: {head: ei_fast, pairs.input: 3}}
+claims:
+  Auxiliary sentences help:
+    - ["RoBERTa, Input2", "RoBERTa, Input1"]
+  Clusters help:
+    - ["RoBERTa, Input3", "RoBERTa, Input2"]
+  The EI head helps RoBERTa:
+    - ["EI-RoBERTa, Input3", "RoBERTa, Input3"]
+  Auxiliary sentences help our fast head:
+    - ["fast head, Input2", "fast head, Input1"]
+  Clusters help our fast head:
+    - ["fast head, Input3", "fast head, Input2"]

@@ -1,12 +1,12 @@
 title: "XSYSIGMA's Table 3: models and training strategies"
 recipe: paper-short
 task: pairs
-split: oof
+split: dev
 note: >-
-  Our folds share no headline; the paper does not say how it drew its own. Pseudo-label rows score
-  the students alone. The fast head is on the roberta member.
+  The paper's figures are out of fold, and it does not say how it drew its folds. Ours share no
+  headline. Pseudo-label rows score the students alone. The fast head is on RoBERTa.
 settings:
-  pairs.cv_folds: 5
+  pairs.cv_folds: 1
   pairs.full_runs: 0
   pairs.keep_weights: false
   # One model, before the steps that come after training.
@@ -77,3 +77,18 @@ rows:
     set: {<<: [*fast, *augmented]}
   fast head + augmentation + pseudo-labels:
     set: {<<: [*fast, *pseudo]}
+claims:
+  The EI head helps BERT:
+    - [EI-BERT, BERT]
+    - [EI-BERT + augmentation, BERT + augmentation]
+    - [EI-BERT + augmentation + pseudo-labels, BERT + augmentation + pseudo-labels]
+  Augmentation helps:
+    - [BERT + augmentation, BERT]
+    - [EI-BERT + augmentation, EI-BERT]
+    - [EI-XLNet + augmentation, EI-XLNet]
+    - [EI-RoBERTa + augmentation, EI-RoBERTa]
+  Pseudo-labels help:
+    - [BERT + augmentation + pseudo-labels, BERT + augmentation]
+    - [EI-BERT + augmentation + pseudo-labels, EI-BERT + augmentation]
+    - [EI-XLNet + augmentation + pseudo-labels, EI-XLNet + augmentation]
+    - [EI-RoBERTa + augmentation + pseudo-labels, EI-RoBERTa + augmentation]

@@ -37,7 +37,8 @@ def stock_scorer(settings: ModelSettings) -> tuple[Any, Any]:
     )
     config, tokenizer = encoder.model.config, encoder.hub_tokenizer
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    config.update({"num_labels": 1, "pad_token_id": tokenizer.pad_token_id})
+    # The pipeline cannot split XLNet's memories into rows.
+    config.update({"num_labels": 1, "pad_token_id": tokenizer.pad_token_id, "use_mems_eval": False})
     model = transformers.AutoModelForSequenceClassification.from_config(config)
     model.base_model.load_state_dict(encoder.model.state_dict(), strict=False, assign=True)
     return model.eval(), tokenizer

@@ -1,5 +1,7 @@
 """The `funnier` command. Each command imports what it needs only when it runs."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -54,6 +56,9 @@ def _options(
 
 def main() -> None:
     limit_threads()
+    # Importing torch makes a million objects. Walking them, then and at exit, takes over a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except FunnierError as error:

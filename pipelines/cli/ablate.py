@@ -25,14 +25,10 @@ def ablate(
     only: Annotated[
         list[str] | None, Option(metavar="ROW", help="Train just this row. Repeat it for more.")
     ] = None,
-    published: Annotated[
-        bool, Option("--published", help="Take the rows that have a record from it.")
-    ] = False,
-    record: Annotated[
-        bool, Option("--record", help="Train the rows that have no record, and add theirs.")
-    ] = False,
+    published: options.Published = False,
+    record: options.Record = False,
 ) -> None:
-    """Run studies and write their tables: table2, table3, cleaning, fusion, folds, or your own."""
+    """Run studies and write their tables: table2, table3, unfun-data and others, or your own."""
     from pipelines.engine.console import say
     from pipelines.engine.executors import pending
     from pipelines.engine.store import JobStore
@@ -49,8 +45,6 @@ def ablate(
         raise FunnierError("Name a study, such as table2, or give a YAML file.")
     if len({study.name for study in studies.values()}) < len(studies):
         raise FunnierError("Two of the studies have one name, so they would share their files.")
-    if record and any(study.task.startswith("unfun") for study in studies.values()):
-        raise FunnierError("--record: Unfun's rows are known by their text, which no record holds.")
     rows = dict.fromkeys(row for study in studies.values() for row in study.rows)
     if unknown := [row for row in only or [] if row not in rows]:
         raise FunnierError(f"--only: no row is named {unknown[0]!r}; there are: {'; '.join(rows)}")
@@ -76,6 +70,5 @@ def ablate(
         for ablation in ablations:
             ablation.publish(folder, jobs)
         if record and isinstance(jobs, RecordStore):
-            for finished in [found for own in ablations for found in own.finished(jobs)]:
-                jobs.record(*finished)
+            jobs.record_all(paper for own in ablations for paper in own.finished(jobs))
         say(f"The report is {write_report(folder)}")

@@ -28,6 +28,12 @@ Store = Annotated[
 DryRun = Annotated[bool, Option("--dry-run", help="List the jobs, and why each has to run.")]
 Gpus = Annotated[str | None, Option("--gpus", help="One worker for each card, such as 0,1.")]
 Scheduler = Annotated[str | None, Option("--scheduler", help="The address of a Dask cluster.")]
+Published = Annotated[
+    bool, Option("--published", help="Take the jobs that have a published record from it.")
+]
+Record = Annotated[
+    bool, Option("--record", help="As --published, and add a record of each job that is run.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Model = Annotated[Path, Argument(help="A run's folder, or its model/ folder.")]
 Precision = Annotated[

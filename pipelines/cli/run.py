@@ -24,6 +24,8 @@ def run(
     submissions: Annotated[
         Path | None, Option(help="Also put the zips and manifest in NAME/ of this folder.")
     ] = None,
+    published: options.Published = False,
+    record: options.Record = False,
 ) -> None:
     """Train and score recipes: demo, quick, paper, paper-short, best, best-cpu, unfun, or yours."""
     from pipelines.engine.console import say
@@ -32,6 +34,7 @@ def run(
     from pipelines.recipes.config import load_recipe, parse_overrides
     from pipelines.recipes.plan import Plan
     from pipelines.report import check_report, write_report
+    from pipelines.studies.records import RecordStore
 
     names, settings = options.names_and_overrides(words or [])
     overrides = parse_overrides(settings)
@@ -40,7 +43,8 @@ def run(
     runs = []
     for name, recipe in recipes.items():
         folder = out if out and len(recipes) == 1 else (out or Path("runs")) / recipe.name
-        jobs = JobStore(store or folder / "jobs", shared=store is not None)
+        kind = RecordStore if published or record else JobStore
+        jobs = kind(store or folder / "jobs", shared=store is not None)
         runs.append((name, Plan(recipe, place), folder, jobs))
     for _, plan, folder, jobs in runs:
         if dry_run:
@@ -51,6 +55,8 @@ def run(
     for name, plan, folder, jobs in [] if dry_run else runs:
         with options.executor(jobs, gpus, scheduler) as executor:
             runner.run(plan, folder, executor, name, overrides)
+        if record and isinstance(jobs, RecordStore):
+            jobs.record_all(plan.papers)
         say(f"Results are in {folder}; open {write_report(folder)}")
         if plan.is_sample:
             say("That was the embedded sample. For the real data: ./run_all.sh quick --download")

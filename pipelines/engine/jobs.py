@@ -45,6 +45,8 @@ class Done:
 
     folder: Path
     record: dict[str, Any]
+    is_published = False
+    """Whether it is a published record, which has no weights."""
 
     @property
     def failure(self) -> UnusableModel | None:
@@ -113,6 +115,10 @@ class Job:
     @cached_property
     def reads_weights_of(self) -> list["Job"]:
         return [own.job for own in self._inside if isinstance(own, Weights)]
+
+    @property
+    def frames(self) -> list[pd.DataFrame]:
+        return [own for own in self._inside if isinstance(own, pd.DataFrame)]
 
     @property
     def _inside(self) -> Iterator[Any]:

@@ -56,6 +56,10 @@ class JobStore:
                     self._verified[job.key] = Done(folder, record)
         return self._verified.get(job.key)
 
+    def to_run(self, jobs: list[Job], keep: list[Job]) -> tuple[list[Job], list[Job]]:
+        """What an executor is given for these jobs, and for the fits whose weights should stay."""
+        return jobs, keep
+
     def forget(self) -> None:
         """Look at the disk again, which another process may have changed."""
         self._verified.clear()
@@ -63,7 +67,7 @@ class JobStore:
     def lacks_weights(self, job: Job) -> bool:
         """Whether the job must run for its weights to be here."""
         done = self.find(job)
-        return not done or digest(checksums(done.folder / WEIGHTS)) != done.record["weights"]
+        return not done or digest(checksums(done.folder / WEIGHTS)) != done.record.get("weights")
 
     def why(self, job: Job) -> str:
         """Why a job has to run, judged by the latest one of its name."""

@@ -29,6 +29,12 @@ def provenance(jobs: list[Job], store: JobStore) -> dict[str, Any]:
     }
 
 
+def published_commits(jobs: list[Job], store: JobStore) -> str:
+    """Those of the jobs that published records stand for. Empty if there are none."""
+    records = (store[job].record for job in jobs if store[job].is_published)
+    return ", ".join(sorted({(own["commit"] or "unknown")[:7] for own in records}))
+
+
 def manifest(jobs: list[Job], store: JobStore, folder: Path, **facts: Any) -> dict[str, Any]:
     """It holds nothing of the moment of publishing, so the same jobs give the same bytes."""
     told = ("seconds", "finished", "commit", "hardware")

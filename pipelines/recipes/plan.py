@@ -45,7 +45,8 @@ class Workplace:
         if task in ("edits", "pairs"):
             return SemEval(recipe, self._corpus(path), self.precision)
         edits = partial(_if_there, partial(self._corpus, path), [])
-        return LaughingHeads(recipe, self._unfun(path, recipe.seed), self.precision, edits, whole)
+        corpus = self._unfun(path, recipe.seed, recipe.unfun.without if recipe.unfun else ())
+        return LaughingHeads(recipe, corpus, self.precision, edits, whole)
 
 
 class Plan:

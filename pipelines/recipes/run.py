@@ -19,6 +19,7 @@ from pipelines.engine.store import JobStore
 from pipelines.recipes.manifest import (
     MANIFEST,
     manifest,
+    published_commits,
     read_manifest,
     same_results,
     source_digest,
@@ -39,14 +40,14 @@ def job_states(jobs: list[Job], waiting: Mapping[Job, str]) -> pd.DataFrame:
 
 
 def list_jobs(plan: Plan, store: JobStore) -> None:
-    show_table(job_states(plan.jobs, pending(store, plan.jobs, plan.keep)), _title(plan))
+    show_table(job_states(plan.jobs, _pending(plan, store)), _title(plan))
 
 
 def prepare(plan: Plan, out: Path, store: JobStore) -> None:
     """Find what would stop the run, before anything trains."""
     _outputs(out).check()
     with naming_the_setting(plan.recipe):
-        check_models(pending(store, plan.jobs, plan.keep))
+        check_models(_pending(plan, store))
 
 
 def run(
@@ -54,10 +55,10 @@ def run(
 ) -> None:
     """`config` and `overrides` are the recipe as the user typed it."""
     store, recipe = executor.store, plan.recipe
-    executor.run(plan.jobs, plan.keep)
+    executor.run(*store.to_run(plan.jobs, plan.keep))
     stages = (stage for paper in plan.papers for stage in paper.stages)
     if spares := [fit for stage in stages for fit in stage.replace_failed(store)]:
-        executor.run(plan.jobs, spares)
+        executor.run(*store.to_run(plan.jobs, spares))
     key = digest([recipe, store.results(plan.jobs), plan.data_hashes, source_digest()])
     if not (outputs := _outputs(out)).is_current(key):
         with outputs.publishing(key, partial(same_results, out)) as folder:
@@ -93,6 +94,10 @@ def copy_submission(out: Path, folder: Path) -> None:
     say(f"The submission is in {folder}")
 
 
+def _pending(plan: Plan, store: JobStore) -> dict[Job, str]:
+    return pending(store, *store.to_run(plan.jobs, plan.keep))
+
+
 def _outputs(out: Path) -> Outputs:
     names = (MANIFEST, "metrics.json", "model", "predictions", "unfun", *ZIPS)
     return Outputs(out, "run", names, is_recognised=bool(read_manifest(out)))
@@ -122,6 +127,12 @@ def _job_notes(plan: Plan, store: JobStore) -> list[str]:
         for job in plan.jobs
         if store[job].failure and not any(store[need].failure for need in job.needs)
     ]
+    if commits := published_commits(plan.jobs, store):
+        count = sum(store[job].is_published for job in plan.jobs)
+        notes.append(
+            f"{count} of {len(plan.jobs)} jobs are published records, from commit {commits}. "
+            "They have no weights, so no model that needs one is saved."
+        )
     cut: dict[str, int] = {}
     for job in plan.jobs:
         if count := store[job].record.get("cut"):

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from competition.clustering.clusters import ClusterSettings
+from competition.data.unfun import Safeguard
 from competition.ensemble.fusion import FusionSettings
 from competition.ensemble.stacking import ONLY_FOR, Kind
 from competition.errors import FunnierError
@@ -233,6 +234,9 @@ class UnfunStageSettings(StageSettings):
     student: Annotated[
         SerializeAsAny[StudentRole] | None, _of_its_kind(task, StudentRole, head="single")
     ] = Field(None, description=_STUDENT)
+    without: tuple[Safeguard, ...] = Field(
+        (), description="Safeguards of the data to leave out, to measure them. Scores then leak."
+    )
     vectors: str | None = Field(
         None, description="A fastText or GloVe text file for the baselines."
     )

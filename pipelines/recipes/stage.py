@@ -243,8 +243,8 @@ class Stage:
         return {n: pd.DataFrame({"pred": answers(s.to_numpy())}, s.index) for n, s in found.items()}
 
     def save_model(self, store: JobStore, folder: Path) -> str | None:
-        """Says what it saved; None if the recipe keeps no weights."""
-        if not self.keep:
+        """Says what it saved; None if there are no weights to keep."""
+        if not self.keep or any(store[job].is_published for job in self.keep):
             return None
         unusable = {job.name: why for job in self.keep if (why := store[job].failure)}
         if self.student and not unusable:

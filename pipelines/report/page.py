@@ -16,6 +16,7 @@ from pipelines.recipes.manifest import source_digest
 from pipelines.recipes.saved_run import SUBTASKS, SavedRun
 from pipelines.recipes.scores import METRICS, NO_BETTER, SPLITS, TITLES
 from pipelines.report.standing import Standing, standing
+from pipelines.studies.claims import claims_table
 from pipelines.studies.tables import study_table
 
 PAGE = "report.html"
@@ -65,7 +66,7 @@ def _render(run: SavedRun, boards: dict[str, Standing]) -> str:
     )
     pages.globals.update(TASKS=TITLES, SPLITS=SPLITS, METRICS=METRICS, NO_BETTER=NO_BETTER)
     pages.globals.update(main_metric=main_metric, beats_constant=beats_constant)
-    pages.filters["study_table"] = study_table
+    pages.filters.update(study_table=study_table, claims_table=claims_table)
     metrics = run.metrics
     return pages.get_template("report.html").render(
         recipe=(metrics or run.studies[0])["recipe"],

@@ -12,23 +12,24 @@ import pandas as pd
 from competition.data.export import write_table
 from competition.errors import CollapsedError, FunnierError
 from competition.files import read_json, write_json
+from competition.models.settings import ModelSettings
 from competition.tasks import TASKS
 from competition.tasks.task import beats_constant
 from pipelines.engine.console import say, show_table, warn
 from pipelines.engine.executors import Executor, pending
-from pipelines.engine.jobs import Done, Job
+from pipelines.engine.jobs import Job
 from pipelines.engine.outputs import Outputs
 from pipelines.engine.store import JobStore
 from pipelines.recipes.config import as_typed
-from pipelines.recipes.manifest import provenance
+from pipelines.recipes.manifest import provenance, published_commits
 from pipelines.recipes.paper import Findings, Paper, Tables
 from pipelines.recipes.plan import Workplace, check_models, naming_the_setting
 from pipelines.recipes.run import job_states
 from pipelines.recipes.saved_run import is_study
 from pipelines.recipes.scores import METRICS, NO_BETTER, SPLITS
 from pipelines.recipes.settings import Recipe
+from pipelines.studies.claims import CLAIMS_NOTE, claims_table, judged
 from pipelines.studies.comparison import difference
-from pipelines.studies.records import RecordStore
 from pipelines.studies.tables import study_numbers, study_table
 from pipelines.studies.variants import Study
 
@@ -52,11 +53,7 @@ class Row:
             self.error, self.paper = error, None
 
     def to_run(self, store: JobStore) -> tuple[list[Job], list[Job]]:
-        """The jobs that no record stands for, and the fits among them whose weights stay."""
-        jobs, keep = (self.paper.jobs, self.paper.keep) if self.paper else ([], [])
-        if isinstance(store, RecordStore):
-            jobs, keep = ([job for job in own if not store.recorded(job)] for own in (jobs, keep))
-        return jobs, keep
+        return store.to_run(self.paper.jobs, self.paper.keep) if self.paper else ([], [])
 
     def is_done(self, store: JobStore) -> bool:
         with suppress(FunnierError):  # one of its models cannot be had
@@ -110,10 +107,8 @@ class Ablation:
         self._outputs(out).check()
         self._warn_of_faults()
 
-    def finished(self, store: JobStore) -> list[tuple[Done, Job, dict[str, str]]]:
-        """The jobs of the rows that are done, each with its result and its data's hashes."""
-        papers = (row.paper for row in self.rows if row.paper and row.is_done(store))
-        return [(store[job], job, paper.data_hashes) for paper in papers for job in paper.jobs]
+    def finished(self, store: JobStore) -> list[Paper]:
+        return [row.paper for row in self.rows if row.paper and row.is_done(store)]
 
     def publish(self, out: Path, store: JobStore) -> None:
         result, study = self._result(store), self.study
@@ -125,9 +120,15 @@ class Ablation:
             caption = f"{result['caption']} {study.note}"
             write_table(folder / name, title, caption, shown, study_numbers(result))
             write_json(folder / f"{name}.json", result)
+            if len(claims := claims_table(result)):
+                write_table(
+                    folder / f"{name}-claims", f"{title}: claims", CLAIMS_NOTE, claims, claims
+                )
         # A terminal has no room for the intervals.
         brief = shown.drop(columns="paired rows", errors="ignore")
         show_table(brief.replace(r"(?<=\d) \([-+.\d]+ to [-+.\d]+\)$", "", regex=True), title)
+        if len(claims):
+            show_table(claims, "Claims")
         say(f"{result['caption']}\nThe tables are {out / name}.md, .tex and .csv")
 
     def _stop_if_nothing_is_left(self) -> None:
@@ -142,7 +143,10 @@ class Ablation:
             warn(f"The row {row.name!r} cannot run, and the others go on: {row.error}")
 
     def _outputs(self, out: Path) -> Outputs:
-        names = [f"studies/{self.study.name}.{kind}" for kind in ("md", "tex", "csv", "json")]
+        stem = f"studies/{self.study.name}"
+        tables = (stem, f"{stem}-claims")[: 1 + bool(self.study.claims)]
+        names = [f"{table}.{kind}" for table in tables for kind in ("md", "tex", "csv")]
+        names.append(f"{stem}.json")
         return Outputs(out, f"study-{self.study.name}", names, is_study(out / names[-1]))
 
     def _outcome(self, row: Row, store: JobStore) -> Outcome:
@@ -164,10 +168,8 @@ class Ablation:
         }
         if not scored:
             return Outcome("failed", [*remarks, "failed: it predicted no labelled held-out row"])
-        if isinstance(store, RecordStore):
-            records = filter(None, map(store.recorded, row.paper.jobs))
-            if commits := sorted({(done.record["commit"] or "unknown")[:7] for done in records}):
-                remarks.append(f"record from commit {', '.join(commits)}")
+        if commits := published_commits(row.paper.jobs, store):
+            remarks.append(f"record from commit {commits}")
         return Outcome("done", remarks, scored)
 
     def _result(self, store: JobStore) -> dict[str, Any]:
@@ -214,13 +216,14 @@ class Ablation:
             "data": self.paper.data_hashes,
             **origin,
             "rows": rows,
+            "claims": judged(study, {n: own.predictions.get(split) for n, own in outcomes.items()}),
         }
 
     def _caption(
         self, ran: dict[str, Paper], split: str, hardware: list[str], constant: list[str]
     ) -> str:
         """What really ran, whatever the rows are called."""
-        encoders, epochs, folds = [], [], []
+        encoders, schedules, folds = [], [], []
         for row, stage in ((row, stage) for row, paper in ran.items() for stage in paper.stages):
             intended: dict[str, Any] = {}
             with suppress(FunnierError, KeyError):
@@ -229,7 +232,8 @@ class Ablation:
                 encoder = getattr(member, "encoder", member.kind)
                 meant = getattr(intended.get(name), "encoder", encoder)
                 encoders.append(encoder + f" (stand-in for {meant})" * (meant != encoder))
-                epochs += [str(member.epochs)] if hasattr(member, "epochs") else []
+                if isinstance(member, ModelSettings):
+                    schedules.append(_schedule(member))
             recipe, runs = stage.splits.recipe, {own.seed: own.fold for _, own in stage.models}
             count, kind = (
                 len(set(runs.values()) - {None}),
@@ -241,7 +245,7 @@ class Ablation:
             "Recipe": [self.recipe_name],
             "Encoders": encoders,
             "Folds": folds,
-            "Epochs": epochs,
+            "Schedules": schedules,
             "Overrides": as_typed(self.overrides),
             "Hardware": hardware,
             f"A constant's {METRICS.get(self.task.metric, self.task.metric)}": constant,
@@ -253,6 +257,11 @@ class Ablation:
             f"are from the row '{self.study.baseline}', on the rows that both predicted "
             f"({SPLITS.get(split, split)})."
         )
+
+
+def _schedule(member: ModelSettings) -> str:
+    decay = f", layer decay {member.layer_decay:g}" * (member.layer_decay != 1)
+    return f"{Path(member.encoder).name}, {member.epochs} epoch(s) at lr {member.lr:g}{decay}"
 
 
 def to_run(ablations: Sequence[Ablation], store: JobStore) -> tuple[list[Job], list[Job]]:

@@ -27,11 +27,17 @@ class Study(Settings):
     settings: dict[str, Any] = Field({}, description="Overrides for every row.")
     baseline: str = Field(description="The row that the others are tested against.")
     rows: dict[str, Variant] = Field(min_length=1, description="The table's rows, by name.")
+    claims: dict[str, list[tuple[str, str]]] = Field(
+        {}, description="By claim, pairs of rows of which the first should be the better."
+    )
 
     @model_validator(mode="after")
-    def _baseline_is_a_row(self) -> Self:
+    def _names_its_own_rows(self) -> Self:
         if self.baseline not in self.rows:
             raise ValueError(f"the baseline {self.baseline!r} is not one of the rows")
+        for claim, compared in self.claims.items():
+            if unknown := [row for both in compared for row in both if row not in self.rows]:
+                raise ValueError(f"the claim {claim!r} names {unknown[0]!r}, which is no row")
         return self
 
     def recipe_of(self, row: str, overrides: Mapping[str, Any]) -> Recipe:

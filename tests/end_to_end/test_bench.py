@@ -130,3 +130,8 @@ def test_a_contender_runs_in_its_own_process():
 def test_bench_stages_times_two_sizes(bench, tiny):
     result = bench("stages", "--encoder", tiny("bert"))
     assert list(result["contenders"]["report"]) == ["seconds_at_1×", "seconds_at_10×"]
+
+
+def test_the_pipeline_peer_answers_for_every_family(tiny, family, sample):
+    score = peers.pipeline(ModelSettings(encoder=tiny(family), precision="fp32"))
+    assert len(score(sample.edits["dev"][:6], 4)) == 6

@@ -8,7 +8,7 @@ from typing import Any
 _BUILT_IN = list(__path__)
 # Known here, so that a recipe can be checked without importing torch. Other heads pass any check.
 _TASK = {"score": "edits", "grades": "edits", "pair": "pairs", "ei": "pairs", "ei_fast": "pairs"}
-_TASK |= {"single": "unfun-single", "siamese": "unfun-paired", "contrast": "unfun"}
+_TASK |= {"single": "unfun", "siamese": "unfun-paired", "contrast": "unfun"}
 
 
 def names(task: str | None = None) -> list[str]:

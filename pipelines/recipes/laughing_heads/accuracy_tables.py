@@ -68,7 +68,10 @@ def write_accuracy(
         ]
         note = f"These pairs are inside our test split. Nothing was selected on them. {_INTERVALS}"
         pages.table("horvitz", "Accuracy on the held-out pairs of Horvitz et al.", note, rows)
-    note = "Paired t-tests on each satirical headline's mean; the paper's level is 0.01."
+    note = (
+        "t-tests on each satirical headline's mean: Welch's for HQ, else paired. The paper's level "
+        "is 0.01."
+    )
     pages.table("differences", "Differences in accuracy", note, _differences(test, models, hits))
     _write_breakdown(pages, test, models, hits)
 
@@ -126,6 +129,10 @@ def _differences(test: pd.DataFrame, models: list[TableRow], hits: Hits) -> list
     for setup in SETUPS:
         for model in (model for model in models if (model.key, setup) in hits):
             own, row = hits[model.key, setup], _names(model) | {"setup": setup}
+            chance = np.full(len(own), 0.5)
+            row["p, chance"] = p_value(errors.headline_t_test(own, chance, test["headline"])[1])
+            lead, p = errors.subset_t_test(own, test["hq"], test["headline"])
+            row |= {"HQ minus others": number(lead), "p, HQ": p_value(p)}
             for other in (SURFACE, ENSEMBLE):
                 if (other, setup) in hits and other != model.key:
                     _, p = errors.headline_t_test(own, hits[other, setup], test["headline"])
@@ -157,10 +164,13 @@ def _write_breakdown(pages: Pages, test: pd.DataFrame, models: list[TableRow], h
     note = f"For the test pairs that have a humour type; some have several. {_INTERVALS}"
     pages.table("table-2", "Table 2: accuracy by humour type", note, types)
 
-    distances = errors.by_distance(test, found)
-    note = f"Each step keeps the test pairs whose Jaccard distance is above it. {_INTERVALS}"
-    pages.table("jaccard", "Accuracy by Jaccard distance", note, wide(distances, "distance above"))
-    if len(distances):
-        note = "Bands are 99% intervals. In the paper, fine-tuned BERT gains from larger edits."
-        title = "Figure 1: accuracy by the size of the edit"
-        pages.figure("figure-1", title, note, accuracy_by_distance(distances))
+    # The paper's text describes the first curve, and the authors' code draws the second.
+    for side, suffix in (("above", ""), ("at most", "-at-most")):
+        rows = errors.by_distance(test, found, side)
+        note = f"Each step keeps the test pairs whose Jaccard distance is {side} it. {_INTERVALS}"
+        title = f"Accuracy by Jaccard distance, {side} each step"
+        pages.table(f"jaccard{suffix}", title, note, wide(rows, f"distance {side}"))
+        if len(rows):
+            note = "Bands are 99% intervals. In the paper, fine-tuned BERT gains from larger edits."
+            title = f"Figure 1: accuracy by the size of the edit, {side} each step"
+            pages.figure(f"figure-1{suffix}", title, note, accuracy_by_distance(rows, side))

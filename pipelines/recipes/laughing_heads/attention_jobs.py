@@ -73,6 +73,9 @@ def replace_words(work: Work, network: Path, found: Done, pairs: pd.DataFrame, s
     )
 
 
+JOBS = find_head, survey_attention, mask_words, replace_words
+
+
 @dataclass(frozen=True)
 class Analysis:
     """The jobs that look inside one network of a member."""
@@ -123,7 +126,7 @@ class Analysis:
 
     @property
     def jobs(self) -> list[Job]:
-        return [job for job in (self.survey, self.replacement, self.masking) if job]
+        return [job for job in (self.head, self.survey, self.replacement, self.masking) if job]
 
 
 class FoundHead(LaughingHead):
@@ -139,5 +142,12 @@ class FoundHead(LaughingHead):
                 network, measure = key.split(":")
                 survey.setdefault(network, {})[measure] = values
         choices = {"word of most pieces": done.predictions()[0]} | choices
-        super().__init__(analysis.name, analysis.setup, found["head"], survey, test, choices)
+        scores = store[analysis.scores].predictions()[0]
+        super().__init__(
+            analysis.name, analysis.setup, found["head"], survey, test, choices, scores
+        )
         self.analysis, self.validation_rate = analysis, found["rate"]
+        self.replaced, self.masked = (
+            job and store[job].predictions() for job in (analysis.replacement, analysis.masking)
+        )
+        """By headline, what `replace_words` and `mask_words` found, or None."""

@@ -9,34 +9,40 @@ from competition.analysis import figures
 from competition.analysis.errors import headline_t_test, mean_interval, single_hits
 from competition.analysis.laughing_head import HEAD, PRETRAINED
 from competition.analysis.statistics import Interval
-from competition.tasks.unfun import SIDES, texts_of
-from pipelines.engine.store import JobStore
+from competition.tasks.unfun import SIDES
 from pipelines.recipes.laughing_heads import published
 from pipelines.recipes.laughing_heads.attention_jobs import FoundHead
 from pipelines.recipes.laughing_heads.pages import NOT_RUN, Pages, number, p_value, with_interval
 
-_POSITIONS = ("first word", "last word", "opening token", "closing token")
+_POSITIONS = ("first word", "last word", "another word", "opening token", "closing token")
+# The last is drawn.
+_JENSEN_SHANNON = {
+    "divergences": (" divergence", "divergence in bits, as in the paper's equation"),
+    "distances": ("", "distance, as in the authors' code"),
+}
 _CHUNK_NOTE = (
     "The mean attention that one word receives; lighter is more. A box marks the head that was "
     "chosen on validation."
 )
 
 
-def write_attention(pages: Pages, heads: list[FoundHead], store: JobStore) -> None:
+def write_attention(pages: Pages, heads: list[FoundHead]) -> None:
     """The first of `heads` is the one that the verdict is about."""
     title = "Finding the edited word" + (
         f": head {heads[0].name} of {heads[0].label}" if heads else ""
     )
     note = (
         "The share of test pairs in which the chosen word of the funny headline was edited away, "
-        "with 99% intervals. p is from a paired t-test against the head."
+        "with 99% intervals. p is from a paired t-test against the head. The authors' pairs "
+        "differ in one word, and the model has their funny side right. Their code takes the head's "
+        "maximum over all positions, the special tokens included."
     )
     pages.table("laughing-head", title, note, _predictors(heads[0]) if heads else [])
     note = (
         "Each head is the best on validation, and is scored on test. The last columns give the "
         "attention to an edited word, and to a random word in its place as a share of that."
     )
-    rows = [_summary(head, store) for head in heads]
+    rows = [_summary(head) for head in heads]
     run = {head.analysis.name for head in heads}
     rows += [
         {"model": name, "head": NOT_RUN, "head, paper": head}
@@ -47,7 +53,7 @@ def write_attention(pages: Pages, heads: list[FoundHead], store: JobStore) -> No
     note = (
         "The share of words whose masking changes the decision. p compares the two kinds of word."
     )
-    masked = [row for head in heads for row in _masking(head, store)]
+    masked = [row for head in heads for row in _masking(head)]
     pages.table("table-3", "Table 3: masking one word at a time", note, masked)
 
     firsts = [head for head in heads if head.analysis.is_first]
@@ -72,16 +78,11 @@ def _is_the_papers(head: FoundHead) -> bool:
 
 
 def _predictors(head: FoundHead) -> list[dict[str, str]]:
-    parts = {
-        "all pairs": np.ones(len(head.test), dtype=bool),
-        "one word edited": np.array([len(edit) == 1 for edit, _ in head.edits]),
-        "HQ": head.test["hq"].to_numpy(),
-    }
     counted = head.hits[HEAD].notna().to_numpy()
     rows = []
     for predictor in head.hits:
         row = {"predictor": predictor}
-        for name, chosen in parts.items():
+        for name, chosen in head.subsets().items():
             found = with_interval(head.rate(predictor, chosen))
             row[f"{name} ({(chosen & counted).sum():,})"] = found or NOT_RUN
         p = np.nan if predictor == HEAD else head.lead_over(predictor)[1]
@@ -89,16 +90,16 @@ def _predictors(head: FoundHead) -> list[dict[str, str]]:
     return rows
 
 
-def _summary(head: FoundHead, store: JobStore) -> dict[str, str]:
+def _summary(head: FoundHead) -> dict[str, str]:
     analysis, best, ratio = head.analysis, head.best_baseline(), NOT_RUN
-    if analysis.replacement:
-        own, random = store[analysis.replacement].predictions().mean()
+    if head.replaced is not None:
+        own, random = head.replaced.mean()
         ratio = number(random / own)
     funny, serious = pd.DataFrame(head.on_edits).mean()
     return {
         "model": head.label,
         "seed": str(analysis.seed),
-        "accuracy": number(single_hits(head.test, store[analysis.scores].predictions()[0]).mean()),
+        "accuracy": number(single_hits(head.test, head.scores).mean()),
         "head": head.name,
         "head, paper": published.HEADS.get(analysis.name, ""),
         "validation": number(head.validation_rate),
@@ -113,10 +114,10 @@ def _summary(head: FoundHead, store: JobStore) -> dict[str, str]:
     }
 
 
-def _masking(head: FoundHead, store: JobStore) -> list[dict[str, Any]]:
-    if not head.analysis.masking:
+def _masking(head: FoundHead) -> list[dict[str, Any]]:
+    if head.masked is None:
         return []
-    flips, rows = store[head.analysis.masking].predictions(), []
+    flips, rows = head.masked, []
     for at, side in enumerate(SIDES):
         edited, other = flips[2 * at], flips[2 * at + 1]
         paper = published.TABLE_3[side] if _is_the_papers(head) else (None, None, "")
@@ -138,8 +139,7 @@ def _masking(head: FoundHead, store: JobStore) -> list[dict[str, Any]]:
 
 def _write_patterns(pages: Pages, head: FoundHead) -> None:
     member, model, survey = head.analysis.member, head.analysis.name, head.survey
-    owner = head.test.melt("headline", SIDES).groupby("value")["headline"].first()
-    headlines = {"text": owner[texts_of(head.test)].to_numpy(), "pair": head.test["headline"]}
+    headlines = {"text": head.text_headlines(), "pair": head.test["headline"]}
 
     def intervals(measure: str, unit: str) -> dict[str, list[Interval]]:
         return {
@@ -151,24 +151,25 @@ def _write_patterns(pages: Pages, head: FoundHead) -> None:
     def by_head(measure: str) -> dict[str, np.ndarray]:
         return {n: own[f"{measure} by head"] for n, own in survey.items() if measure in own}
 
-    panels = {
-        "from the pretrained model": intervals("drift", "text"),
-        "between funny and serious": intervals("contrast", "pair"),
-    }
-    table = pd.DataFrame(
-        {
-            f"{name}, {panel}": [f"{i.estimate:.4f} ({i.low:.4f}–{i.high:.4f})" for i in layers]
-            for panel, lines in panels.items()
-            for name, layers in lines.items()
-        }
-    )
-    table.insert(0, "layer", table.index + 1)
     equal = np.isfinite(survey[PRETRAINED].get("contrast", np.zeros((0, 1)))[:, 0]).sum()
-    note = (
-        "Jensen-Shannon divergence in bits, with 99% intervals. Funny and serious are compared in "
-        f"the {equal:,} pairs of equal token count. In the paper both distances grow with depth."
-    )
-    pages.table(f"distances-{member}", f"Attention distances by layer, {model}", note, table)
+    for kind, (suffix, measure) in _JENSEN_SHANNON.items():
+        panels = {
+            "from the pretrained model": intervals(f"drift{suffix}", "text"),
+            "between funny and serious": intervals(f"contrast{suffix}", "pair"),
+        }
+        table = pd.DataFrame(
+            {
+                f"{name}, {panel}": [f"{i.estimate:.4f} ({i.low:.4f}–{i.high:.4f})" for i in layers]
+                for panel, lines in panels.items()
+                for name, layers in lines.items()
+            }
+        )
+        table.insert(0, "layer", table.index + 1)
+        note = (
+            f"Jensen-Shannon {measure}, with 99% intervals. Funny and serious are compared in the "
+            f"{equal:,} pairs of equal token count. In the paper both grow with depth."
+        )
+        pages.table(f"{kind}-{member}", f"Attention {kind} by layer, {model}", note, table)
     title = f"Figure 2: attention distances by layer, {model}"
     pages.figure(f"figure-2-{member}", title, note, figures.by_layer(panels))
 
@@ -194,7 +195,7 @@ def _write_patterns(pages: Pages, head: FoundHead) -> None:
     maps = [(name, own["chunks"], head.head) for name, own in survey.items()]
     title = f"Figures 4 and 7: attention to edited and other words, {model}"
     pages.figure(f"figure-4-{member}", title, _CHUNK_NOTE, figures.chunk_maps(maps))
-    note = "Jensen-Shannon divergence in bits. A box marks the head that was chosen on validation."
+    note = "Jensen-Shannon distance. A box marks the head that was chosen on validation."
     for at, measure, what in (
         (5, "contrast", "between funny and serious"),
         (6, "drift", "from the pretrained model"),

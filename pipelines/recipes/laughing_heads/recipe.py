@@ -15,10 +15,12 @@ from competition.members import member_class
 from competition.members.surface import VALIDATION
 from competition.models.settings import ModelSettings
 from competition.tasks import TASKS, UNFUN
+from pipelines.engine.jobs import Derived
 from pipelines.engine.store import JobStore
 from pipelines.recipes.laughing_heads import accuracy_tables, published
 from pipelines.recipes.laughing_heads.accuracy_tables import TableRow
 from pipelines.recipes.laughing_heads.attention_jobs import Analysis, FoundHead
+from pipelines.recipes.laughing_heads.claims import write_claims
 from pipelines.recipes.laughing_heads.ensemble import UnfunStage, first_pairs
 from pipelines.recipes.laughing_heads.pages import Pages
 from pipelines.recipes.laughing_heads.published import ENSEMBLE, SETUPS, SURFACE, model_name
@@ -65,9 +67,8 @@ class LaughingHeads(Paper):
     def _fit(
         self, name: str, settings: dict, sources: Tables, subset: TrainingSet | None = None
     ) -> Model:
-        model = Model.of(
-            f"unfun/{name}", UNFUN, settings, merged(sources), (subset or self._all_data).seed
-        )
+        rows, seed = Derived(merged, sources=sources), (subset or self._all_data).seed
+        model = Model.of(f"unfun/{name}", UNFUN, settings, rows, seed)
         self.jobs += model.predicting({"test": self.stage.splits.unlabelled("test")}).jobs
         return model
 
@@ -171,7 +172,9 @@ class LaughingHeads(Paper):
         accuracy_tables.write_accuracy(pages, test, [row for row, _ in rows], hits, scores)
         validation = self.stage.pairs["dev"] if "dev" in tables else None
         accuracy_tables.write_steps(pages, validation, test, self._steps(store, tables))
-        verdict = self._write_attention(pages, store)
+        heads = self._heads(store)
+        write_claims(pages, test, [row for row, _ in rows], hits, heads)
+        verdict = self._write_attention(pages, heads)
         findings.details["unfun"] = {"models": scores, "verdict": verdict}
         if tables:
             self._add_scores(store, tables, scores[ENSEMBLE], findings)
@@ -215,9 +218,7 @@ class LaughingHeads(Paper):
         combined.update(plain.nested.groupby(own["id"]).mean())
         return steps.assign(**{"the stack": combined, "the same, with surprisal": rows["score"]})
 
-    def _write_attention(self, pages: Pages, store: JobStore) -> str:
-        from pipelines.recipes.laughing_heads.attention_tables import write_attention
-
+    def _heads(self, store: JobStore) -> list[FoundHead]:
         features = features_in(store[self._surprisal] if self._surprisal else None)
         choices = {} if features is None else {MOST_SURPRISING: features[MOST_SURPRISING]}
         heads = [
@@ -226,8 +227,12 @@ class LaughingHeads(Paper):
             if not (store[analysis.survey].failure or store[analysis.scores].failure)
         ]
         members = self.stage.settings.members
-        heads.sort(key=lambda head: members[head.analysis.member].attention != "full")
-        write_attention(pages, heads, store)
+        return sorted(heads, key=lambda head: members[head.analysis.member].attention != "full")
+
+    def _write_attention(self, pages: Pages, heads: list[FoundHead]) -> str:
+        from pipelines.recipes.laughing_heads.attention_tables import write_attention
+
+        write_attention(pages, heads)
         verdict = heads[0].verdict() if heads else "The laughing head analysis was not run."
         if self.is_sample:
             verdict = f"This is the sample, so it is no result. {verdict}"

@@ -44,8 +44,8 @@ def plain_attention(network, text):
         )
 
 
-def divergence(p, q):
-    return (jensenshannon(p.astype(float), q.astype(float), base=2, axis=3) ** 2).mean(2)
+def distance(p, q, base=None, power=1):
+    return (jensenshannon(p.astype(float), q.astype(float), base, axis=3) ** power).mean(2)
 
 
 def test_pieces_spell_their_words(tiny, family):
@@ -62,21 +62,30 @@ def test_survey_equals_the_equations_on_each_text_alone(tiny, name):
     before, after = network_of(tiny(name)), network_of(tiny(name), seed=1)
     found = survey({"before": before, "after": after}, PAIRS, TEXTS, (1, 0), "before")["after"]
     own = {text: plain_attention(after, text) for text in TEXTS}
-    drift = np.array([divergence(own[text], plain_attention(before, text)) for text in TEXTS])
-    assert found["drift"] == pytest.approx(drift.mean(2), abs=1e-5)
-    assert found["drift by head"] == pytest.approx(drift.mean(0), abs=1e-5)
+    both = [(own[text], plain_attention(before, text)) for text in TEXTS]
+    drift = np.array([distance(*sides) for sides in both])
+    assert found["drift"] == pytest.approx(drift.mean(2), abs=1e-4)
+    assert found["drift by head"] == pytest.approx(drift.mean(0), abs=1e-4)
+    bits = np.array([distance(*sides, base=2, power=2) for sides in both])
+    assert found["drift divergence"] == pytest.approx(bits.mean(2), abs=1e-5)
     for row, (funny, serious) in zip(found["contrast"], PAIRS.to_numpy(), strict=True):
         if own[funny].shape == own[serious].shape:
-            assert row == pytest.approx(divergence(own[funny], own[serious]).mean(1), abs=1e-5)
+            assert row == pytest.approx(distance(own[funny], own[serious]).mean(1), abs=1e-3)
         else:
             assert np.isnan(row).all()
-    assert found["positions"][:, 2] == pytest.approx(
+    assert found["positions"][:, 3] == pytest.approx(
         [own[t][..., 0].mean() for t in TEXTS], abs=1e-5
     )
 
     received = dict(word_attention(after, TEXTS))
     assert received[TEXTS[0]].sum(2) == pytest.approx(own[TEXTS[0]][..., 1:-1].mean(2).sum(2), 1e-4)
     assert found["head"] == pytest.approx(np.concatenate([received[t][1, 0] for t in TEXTS]), 1e-4)
+    for index, text in enumerate(TEXTS):
+        inner = received[text].mean((0, 1))[1:-1]
+        another = inner.mean() if len(inner) else np.nan
+        assert found["positions"][index, 2] == pytest.approx(another, 1e-4, nan_ok=True)
+        words = word_of_tokens(after.tokenise([Text(text)]), 0, text)
+        assert found["top"][index] == words[own[text][1, 0].mean(0).argmax()]
     edited = [0, 1, 2, 3, 5]
     edits = [(f, list(changed_words(f, s)[0])) for f, s in PAIRS.to_numpy()[edited]]
     on_edits = [received[funny][..., edit].mean(2) for funny, edit in edits]

@@ -1,7 +1,15 @@
 import numpy as np
 import pandas as pd
+import pytest
+from scipy.stats import ttest_ind
 
-from competition.analysis.errors import by_distance, by_type, paired_hits, single_hits
+from competition.analysis.errors import (
+    by_distance,
+    by_type,
+    paired_hits,
+    single_hits,
+    subset_t_test,
+)
 
 PAIRS = pd.DataFrame(
     {
@@ -31,3 +39,13 @@ def test_breakdowns():
     # The distances are 2/5, 4/5 and 2/3.
     rows = by_distance(PAIRS, hits)[columns].to_numpy().tolist()
     assert rows[3:5] == [[0.3, 3, 0.5], [0.4, 2, 0.25]] and rows[-1] == [0.7, 1, 0.5]
+    rows = by_distance(PAIRS, hits, "at most")[columns].to_numpy().tolist()
+    assert rows[0] == [0.4, 1, 1.0] and rows[-2:] == [[0.7, 2, 0.5], [1.0, 3, 0.5]]
+
+
+def test_a_subset_is_tested_against_the_rest_by_headline():
+    values, chosen = np.array([1, 0, 1, 1, 0, 0.5, 0]), np.arange(7) < 4
+    lead, p = subset_t_test(values, chosen, list("aabcdef"))
+    assert lead == pytest.approx(2.5 / 3 - 0.5 / 3)
+    assert p == pytest.approx(ttest_ind([0.5, 1, 1], [0, 0.5, 0], equal_var=False).pvalue)
+    assert np.isnan(subset_t_test(values, np.ones(7), list("aabcdef"))).all()

@@ -54,6 +54,20 @@ def test_drops_are_counted(tmp_path):
     assert not corpus.is_sample
 
 
+def test_each_safeguard_can_be_left_out(tmp_path):
+    rows = [(f"Owl {n} Wins!", f"MAN {n} WINS {k}") for n in range(20) for k in "abc"]
+    rows += [rows[0], ("Owl Naps", "OWL NAPS"), ("Up", "Down")]
+    frame = pd.DataFrame(rows, columns=["headline_original", "headline_unfunned"])
+    frame.assign(original_id=1).to_csv(path := tmp_path / "a.csv", index=False)
+    assert len(load_unfun(path).pairs) == 60
+    for safeguard in ("unchanged", "unrelated", "repeated"):
+        assert load_unfun(path, without=[safeguard]).pairs.id.nunique() == 61
+    assert load_unfun(path, without=["style"]).pairs.funny.str.fullmatch(r"owl \d+ wins!").all()
+    leaky = load_unfun(path, without=["grouping"])
+    assert leaky.pairs.groupby("funny").split.nunique().max() > 1
+    assert sizes(leaky.pairs) == [48, 6, 6] and "too good" in " ".join(leaky.notes)
+
+
 def test_hq_needs_every_rating_on_the_serious_side(tmp_path):
     write(tmp_path / "a.csv", PLAIN)
     (tmp_path / "b.tsv").write_text(

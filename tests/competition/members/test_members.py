@@ -150,3 +150,15 @@ def test_a_model_far_from_its_siblings_is_left_out():
     usable = np.mean([own["test"][0] for name, own in models.items() if name != "odd"], axis=0)
     assert found.scores("test").to_dict("list") == {"a": pytest.approx(usable)}
     assert len(found.scores("oof")) == 90
+
+
+@pytest.mark.parametrize("task", [TASKS["pairs"]], ids=["pairs"])
+def test_one_sentence_holds_both_sides_and_keeps_both_edits(task, rows, tiny):
+    member = member_of(task, "pretrained", tiny, head="pair", one_sentence=True, max_length=12)
+    network, [text] = member.new_network(0), member.settings.texts(task, rows[:1])
+    apart, tokens = task.texts(rows[:1])[0], network.tokenise([text])
+    assert text[:2] == (f"{apart.first} . {apart.second}", "") and not tokens.types.any()
+    read = "".join(text.first[start:end] for start, end in tokens.offsets)
+    assert all(rows[f"edit{side}"].iloc[0] in read for side in (1, 2))
+    with pytest.raises(ValueError, match="compares two sentences"):
+        member_of(task, "pretrained", tiny, one_sentence=True)

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -20,11 +21,15 @@ from pipelines.engine.jobs import in_order, resolved
 from pipelines.engine.store import JobStore
 from pipelines.recipes import run as runner
 from pipelines.recipes.config import load_recipe
+from pipelines.recipes.laughing_heads.accuracy_tables import TableRow
 from pipelines.recipes.laughing_heads.attention_jobs import FoundHead
+from pipelines.recipes.laughing_heads.claims import write_claims
 from pipelines.recipes.laughing_heads.ensemble import first_pairs, humicroedit_pairs
+from pipelines.recipes.laughing_heads.pages import Pages
 from pipelines.recipes.laughing_heads.recipe import LaughingHeads
 from pipelines.recipes.plan import Plan, Workplace
 from pipelines.recipes.settings import Recipe
+from pipelines.studies.records import RecordStore
 
 
 def recipe_of(tiny, edits=None, **more):
@@ -63,6 +68,47 @@ def test_index_lists_files_that_say_sample(run):
         assert table.loc[row, "paired"].iloc[0].startswith(f"{accuracy:.3f} (")
     assert "\\begin{tabular}" in (folder / "unfun/table-1.tex").read_text("utf-8")
     assert findings["scores"]["unfun-single"]["test"]["n"] == 42
+
+
+def test_records_hold_no_headline_and_give_the_same_tables(run, tiny, tmp_path, monkeypatch):
+    paper, store, folder, _ = run
+    monkeypatch.setenv("FUNNIER_RECORDS", str(tmp_path / "records"))
+    RecordStore(store.root).record_all([paper])
+    stored = " ".join(path.read_text() for path in tmp_path.glob("records/*/record.json"))
+    for path in tmp_path.glob("records/*/*.npz"):
+        stored += " ".join(str(array.tolist()) for array in np.load(path).values())
+    pairs = paper.stage.pairs["test"]
+    assert not any(text in stored for text in [*pairs["funny"], *pairs["headline"]])
+
+    plan, again = Plan(recipe_of(tiny), Workplace(None)), tmp_path / "again"
+    runner.run(plan, again, Executor(RecordStore(again / "jobs")), "test", {})
+    assert [read_json(path)["name"] for path in again.glob("jobs/*/job.json")] == ["unfun/stack"]
+    for name in ("table-1", "laughing-head", "heads", "table-3", "positions-bert", "claims"):
+        assert (again / f"unfun/{name}.md").read_text() == (folder / f"unfun/{name}.md").read_text()
+
+
+def test_claims_follow_the_numbers(run, tmp_path):
+    test = run[0].stage.pairs["test"]
+    noise = np.arange(len(test)) % 2 / 10
+    models = [TableRow(group, group, group) for group in ("no pretraining", "frozen", "fine-tuned")]
+    hits = {("no pretraining", "single"): 0.8 + noise, ("frozen", "single"): 0.9 - noise}
+    hits |= {("fine-tuned", "single"): 0.8 + noise, ("fine-tuned", "paired"): 0.6 - noise}
+    write_claims(Pages(tmp_path, False), test, models, hits, [])
+    verdicts = pd.read_csv(tmp_path / "claims.csv")["verdict"].tolist()
+    assert verdicts[:4] == ["does not hold", "holds", "cannot tell", "does not hold"]
+    sections = pd.read_csv(run[2] / "unfun/claims.csv")["section"]
+    assert set(sections) == {"§4.1", "§4.2", "§5.1", "§5.2", "§5.3"}
+
+
+def test_the_authors_pairs_differ_in_one_word_and_are_classified_rightly(run):
+    paper, store, *_ = run
+    head = FoundHead(paper.analyses[0], store, paper.stage.pairs["test"], {})
+    head.scores[:] = 1
+    apart = [[a != b for a, b in zip_longest(f.split(), s.split())] for f, s in head.sides]
+    one_word = [sum(words) == 1 for words in apart]
+    assert any(one_word) and head.subsets()["the authors' pairs"].tolist() == one_word
+    head.scores[:] = -1
+    assert not head.subsets()["the authors' pairs"].any()
 
 
 def test_saved_model_reproduces_the_run(run):

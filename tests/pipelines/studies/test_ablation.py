@@ -12,7 +12,7 @@ from pipelines.recipes.plan import Workplace
 from pipelines.studies.ablation import Ablation
 from pipelines.studies.variants import load_study
 
-SHIPPED = ["table2", "table3", "cleaning", "fusion", "folds"]
+SHIPPED = ["table2", "table3", "cleaning", "fusion", "folds", "sentences"]
 
 
 @pytest.fixture
@@ -48,7 +48,12 @@ def test_a_study_scores_its_rows_as_a_run_does_and_shares_its_jobs(funnier, stud
     gain = other["scores"]["dev"]["rmse"] - scores["dev"]["rmse"]
     assert gain != 0
     assert other["test"]["difference"] == pytest.approx(gain)
-    for fact in ("sample", "Folds: 1 of 5 grouped.", "Epochs: 1; 2.", "funlines=false"):
+    for fact in (
+        "sample",
+        "Folds: 1 of 5 grouped.",
+        "1 epoch(s) at lr 0.001; bert, 2 epoch(s)",
+        "funlines=false",
+    ):
         assert fact in result["caption"]
     assert result["hardware"][0] in result["caption"]
     stem = tmp_path / "runs/small/studies/mine"
@@ -107,6 +112,7 @@ def test_random_and_grouped_folds_are_paired_on_shared_rows_of_an_own_file(
     [
         ({"x": {"set": {"edits.cv_fold": 2}}}, {}, ["--only", "x"], "row 'x'"),
         ({}, {"baseline": "gone"}, [], "'gone' is not one of the rows"),
+        ({}, {"claims": {"it helps": [["base", "gone"]]}}, [], "'gone', which is no row"),
         ({}, {"split": "test"}, [], "`split` is 'test'"),
         ({}, {}, ["--only", "bass"], "no row is named 'bass'"),
     ],
@@ -162,6 +168,45 @@ def test_records_stand_in_for_training(funnier, study, tmp_path, data, tiny, mon
     assert "8 distinct jobs" in funnier("ablate", own, "--data", data, "--dry-run", "--published")
 
 
+def test_a_recorded_model_is_fitted_again_for_a_job_that_has_no_record(
+    funnier, study, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("FUNNIER_RECORDS", str(tmp_path / "records"))
+    funnier("run", "small.yaml", "--record", "--out", "first")
+    printed = funnier("run", "small.yaml", "--published", "--out", "second")
+    assert "4 of 4 jobs are published records" in printed and "done in" not in printed
+    assert not (tmp_path / "second/model/edits").exists()
+    first, second = (pd.read_csv(f"{run}/predictions/edits-dev.csv") for run in ("first", "second"))
+    assert second["pred"].tolist() == pytest.approx(first["pred"], abs=2e-6)
+
+    [of_dev] = (p for p in tmp_path.glob("records/*/record.json") if '1: dev"' in p.read_text())
+    shutil.rmtree(of_dev.parent)
+    printed = funnier("run", "small.yaml", "--published", "--out", "third")
+    assert printed.count("done in") == 4 and "published records" not in printed
+    assert (tmp_path / "third/model/edits").exists()
+
+
+def test_a_claim_pools_its_comparisons_and_follows_the_interval(funnier, study, tmp_path):
+    wild = {"set": {"lr": 1e-6, "head_scale": 3}}
+    rows = {"wild": wild, "twin": {}, "absent": {"set": {"encoder": "./nowhere"}}}
+    claims = {
+        "training helps": [["base", "wild"], ["base", "absent"]],
+        "training hurts": [["wild", "base"]],
+        "half of it": [["base", "wild"], ["base", "twin"]],
+        "nothing": [["base", "twin"]],
+        "unknown": [["absent", "base"]],
+    }
+    funnier("ablate", study(rows, claims=claims))
+    result, rows = saved(tmp_path)
+    helps, _, half, *_ = found = result["claims"]
+    verdicts = ["holds", "does not hold", "holds", "cannot tell", "not run"]
+    assert [claim["verdict"] for claim in found] == verdicts
+    assert helps["test"]["difference"] == pytest.approx(-rows["wild"]["test"]["difference"])
+    assert helps["test"]["difference"] < half["test"]["difference"] < 0
+    assert "| 1 of 2 |" in (tmp_path / "runs/small/studies/mine-claims.md").read_text()
+    assert "training hurts" in (tmp_path / "runs/small/report.html").read_text()
+
+
 def test_a_users_table_is_not_overwritten(funnier, study, tmp_path):
     theirs = tmp_path / "runs/small/studies/mine.md"
     theirs.parent.mkdir(parents=True)
@@ -191,10 +236,11 @@ def test_shipped_studies_share_the_jobs_of_equal_rows(tiny):
     fast = keys["table3"]["fast head"]
     assert keys["folds"]["grouped folds"] == fast
     assert keys["table2"]["fast head, Input3"] == fast
+    assert keys["sentences"]["BERT, sentence pair"] == keys["table3"]["BERT"]
     assert set(keys["fusion"].values()) == {
         keys["table3"]["fast head + augmentation + pseudo-labels"]
     }
-    for name in ("table2", "cleaning", "folds"):
+    for name in ("table2", "cleaning", "folds", "sentences"):
         assert len(set(keys[name].values())) == len(keys[name])
 
 
