@@ -90,7 +90,8 @@ def _settings() -> str:
             walk(own, f"{key}.")
 
     walk(schema["properties"], "")
-    kinds = [*((task, "pretrained") for task in STAGES), *(("unfun", k) for k in _OTHER_KINDS)]
+    kinds = [*((task, "pretrained") for task in STAGES), ("edits", "probe")]
+    kinds += [("unfun", kind) for kind in _OTHER_KINDS]
     for task, kind in kinds:
         own = kind_settings(task, kind).model_json_schema()["properties"]
         known = (

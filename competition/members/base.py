@@ -18,8 +18,8 @@ class MemberSettings(Settings):
     kind: str = Field(
         "pretrained",
         description=(
-            "`pretrained`; for Unfun `bow`, `lstm`, `transformer`, `surface`, "
-            "`probe` or `likelihood`; or your own."
+            "`pretrained` or `probe`; for Unfun also `bow`, `lstm`, `transformer`, `surface` or "
+            "`likelihood`; or your own."
         ),
     )
 
@@ -30,6 +30,10 @@ class MemberSettings(Settings):
     def code(self) -> tuple[Any, ...]:
         """The functions, and the names of modules, that these settings pick."""
         return ()
+
+    def preparation(self) -> dict[str, Any] | None:
+        """The settings that `prepare` reads. None for a member that prepares nothing."""
+        return None
 
 
 class BaseMember:
@@ -44,12 +48,18 @@ class BaseMember:
         """Call it as the work goes on."""
         self.scratch: Path | None = None
         """A folder that outlives a kill during `fit`."""
+        self.prepared: list[Path] = []
+        """The folders that `prepare` filled. They may lack some rows."""
         self.untrained: np.ndarray | None = None
         """The scores of `sample(rows)` before fitting, if any: a collapse shrinks them."""
 
     @classmethod
     def settings_class(cls, task: Task) -> type[MemberSettings]:
         return cls.Settings
+
+    def prepare(self, rows: pd.DataFrame, folder: Path) -> dict[str, Any]:
+        """Work that all folds share, on unlabelled rows. `folder` outlives a kill."""
+        raise NotImplementedError
 
     def fit(self, rows: pd.DataFrame, seed: int) -> dict[str, Any] | None:
         """Learn `task.targets(rows)`, each by its `weight`. May return facts for the record."""

@@ -29,7 +29,9 @@ PACKING_FAMILIES = {
     "distilbert": ("transformer.layer.{}.ffn.lin1", "transformer.layer.{}.ffn.lin2"),
     "modernbert": ("layers.{}.mlp.Wi", "layers.{}.mlp.Wo"),
     "gpt2": ("h.{}.mlp.c_fc", "h.{}.mlp.c_proj"),
-    **dict.fromkeys(("llama", "mistral", "qwen2", "qwen3"), ("layers.{}.mlp", "layers.{}.mlp")),
+    **dict.fromkeys(
+        ("llama", "mistral", "qwen2", "qwen3", "smollm3"), ("layers.{}.mlp", "layers.{}.mlp")
+    ),
 }
 _POSITIONS_AFTER_PADDING = {"roberta", "xlm-roberta"}
 _LAYER_NUMBER = re.compile(r"(?:^|\.)(?:layers?|h|blocks?)\.(\d+)\.")
@@ -86,10 +88,19 @@ class TransformerEncoder(Encoder):
 
     @classmethod
     def load(
-        cls, name: str, *, pretrained: bool = True, dropout: float = 0.0, eager: bool = False
+        cls,
+        name: str,
+        *,
+        pretrained: bool = True,
+        dropout: float = 0.0,
+        eager: bool = False,
+        frozen: bool = False,
+        depth: int | None = None,
     ) -> Self:
-        """`eager` picks the attention implementation that can return its weights."""
+        """`eager` picks the attention implementation that can return its weights. `frozen` weights
+        keep the precision that they are stored in. Layers above `depth` are not loaded."""
         options: dict[str, Any] = {"pretrained": pretrained, "dropout": dropout, "eager": eager}
+        options |= {"frozen": frozen, "depth": depth}
         try:
             read = partial(read_model, auto_class=cls._auto_class, **options)
             model, tokenizer, absent = read_from(name, read)

@@ -15,7 +15,8 @@ class Text(NamedTuple):
     """One or two sentences that the encoder reads together.
 
     A focus is the characters that a head pools and that truncation must keep. Truncation also
-    keeps the `keep` spans, as far as they fit, but no head pools them.
+    keeps the `keep` spans, as far as they fit, but no head pools them. With `cuts_focus`, the
+    focus is kept only as those are.
 
     With a `slot`, the second sentence's focus is an edit of those characters of the first. Such
     texts train together when their first sentence is the same, and share its tokens.
@@ -28,6 +29,7 @@ class Text(NamedTuple):
     first_keep: tuple[Span, ...] = ()
     second_keep: tuple[Span, ...] = ()
     slot: Span = NO_SPAN
+    cuts_focus: bool = False
 
 
 @dataclass(frozen=True)

@@ -15,32 +15,32 @@ _USUAL_JUDGES = 5
 _SPACE_BEFORE_CLITIC = re.compile(r" (?=[,.:;?!%](?: |$)|(?:n't|'(?:s|re|ve|ll|d|m))\b)", re.I)
 
 
-def _edited(before: str, edit: str, after: str) -> tuple[str, tuple[int, int]]:
+def edited(before: str, edit: str, after: str) -> tuple[str, tuple[int, int]]:
     """Pretrained encoders saw `aren't,` where the official files have `are n't ,`."""
     before, after = (_SPACE_BEFORE_CLITIC.sub("", part) for part in (before, after))
     return before + edit + after, (len(before), len(before) + len(edit))
 
 
 def _replaced(before: str, word: str, after: str, edit: str) -> Text:
-    headline, span = _edited(before, edit, after)
+    headline, span = edited(before, edit, after)
     return Text(headline, f" {word}", span, second_keep=((0, len(word) + 1),))
 
 
 def _original(before: str, word: str, after: str, edit: str) -> Text:
-    headline, span = _edited(before, edit, after)
-    original, replaced = _edited(before, word, after)
+    headline, span = edited(before, edit, after)
+    original, replaced = edited(before, word, after)
     return Text(headline, original, span, second_keep=(replaced,))
 
 
 def _arrow(before: str, word: str, after: str, edit: str) -> Text:
     change = f" {word} -> {edit}"
     span = len(change) - len(edit), len(change)
-    headline, in_headline = _edited(before, edit, after)
+    headline, in_headline = edited(before, edit, after)
     return Text(headline, change, in_headline, span, second_keep=((0, span[0]),))
 
 
 def _shared(before: str, word: str, after: str, edit: str) -> Text:
-    original, slot = _edited(before, word, after)
+    original, slot = edited(before, word, after)
     change = f" {word} -> {edit}"
     span = len(change) - len(edit), len(change)
     return Text(original, change, NO_SPAN, span, (slot,), ((0, len(word) + 1),), slot)

@@ -23,6 +23,8 @@ def quantise(network: Network) -> None:
     """Swap the encoder's linear layers, in place. The network can no longer train or be saved."""
     if network.device.type != "cpu" or not torch.backends.mkldnn.is_available():
         raise FunnierError("int8 needs a CPU with oneDNN and no GPU; leave the precision on auto.")
+    if any(weight.dtype != torch.float32 for weight in network.parameters()):
+        raise FunnierError("int8 is not for a frozen model of half precision; try bf16.")
     network.set_precision("fp32")
     layers = {
         name: module

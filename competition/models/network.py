@@ -1,8 +1,9 @@
 """An encoder with a head: the unit that trains, predicts and is saved."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +24,7 @@ from competition.models.heads import head_class
 from competition.models.packing import Batch, Shape, collate
 from competition.models.settings import ModelSettings, Precision
 from competition.models.sharing import graft, left_to_right
+from competition.models.sources import load_base, save_base
 from competition.models.tokens import PADDING, Tokens, count_cut, tokenise
 
 _RETIRED = {"averaging", "backward_share"}  # training settings that older saved models hold
@@ -30,6 +32,7 @@ _RETIRED = {"averaging", "backward_share"}  # training settings that older saved
 
 class Network(nn.Module):
     batch_share = 1.0  # of the tokens that the device usually predicts at once
+    _save_adapters: Callable[..., None]
 
     def __init__(
         self, encoder: Encoder, settings: ModelSettings, head: BaseHead | None = None
@@ -45,16 +48,35 @@ class Network(nn.Module):
     def create(cls, settings: ModelSettings, seed: int = 0) -> Self:
         torch.manual_seed(seed)
         encoder = TransformerEncoder.load(
-            settings.encoder, pretrained=settings.pretrained, dropout=settings.dropout
+            settings.encoder,
+            pretrained=settings.pretrained,
+            dropout=settings.dropout,
+            frozen=bool(settings.lora_rank),
+            depth=settings.depth,
         )
-        return cls(encoder, settings)
+        network = cls(encoder, settings)
+        if settings.lora_rank:
+            from competition.models.adapters import add_adapters, save_adapters
+
+            network._save_adapters = partial(save_adapters, add_adapters(encoder, settings))
+        return network
 
     @classmethod
     def load(cls, folder: Path, *, eager: bool = False) -> Self:
         try:
             stored = read_json(folder / "settings.json")
             settings = ModelSettings(**{key: stored[key] for key in stored if key not in _RETIRED})
-            network = cls(TransformerEncoder.load(str(folder), eager=eager), settings)
+            if settings.lora_rank:
+                from competition.models.adapters import load_adapters
+
+                base = load_base(folder)
+                encoder = TransformerEncoder.load(
+                    base, eager=eager, frozen=True, depth=settings.depth
+                )
+                load_adapters(encoder, folder)
+            else:
+                encoder = TransformerEncoder.load(str(folder), eager=eager)
+            network = cls(encoder, settings)
             load_model(network.head, folder / "head.safetensors")
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
@@ -62,9 +84,13 @@ class Network(nn.Module):
         return network
 
     def save(self, folder: Path, *, half: bool = False) -> None:
-        """The folder is also a plain transformers checkpoint of the encoder."""
+        """The folder is also a transformers checkpoint of the encoder, or a peft adapter of it."""
         assert isinstance(self.encoder, TransformerEncoder)
-        self.encoder.save(folder, half=half)
+        if self.settings.lora_rank:
+            save_base(self.settings.encoder, folder)
+            self._save_adapters(folder, half=half)
+        else:
+            self.encoder.save(folder, half=half)
         save_model(self.head, str(folder / "head.safetensors"))
         write_json(folder / "settings.json", self.settings.for_model().model_dump())
 

@@ -1,8 +1,8 @@
 """What one model is, and how it trains."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from competition.models import heads
 from competition.settings import Settings
@@ -29,6 +29,12 @@ class ModelSettings(Settings):
     dropout: float = Field(0.0, ge=0, lt=1, description="Every dropout rate in the encoder.")
     train_embeddings: bool = Field(False, description="Whether the word embeddings train.")
     frozen_layers: int = Field(0, ge=0, description="Lowest layers that do not train.")
+    depth: int | None = Field(None, ge=1, description="Keep only this many of the lowest layers.")
+    lora_rank: int = Field(
+        0,
+        ge=0,
+        description="Train and save only LoRA adapters of this rank. They need a higher `lr`.",
+    )
     level_head: bool = Field(
         False, description="A scoring head starts with little weight on outsized features."
     )
@@ -44,6 +50,14 @@ class ModelSettings(Settings):
     def _head_exists(cls, name: str) -> str:
         heads.require(name)
         return name
+
+    @model_validator(mode="after")
+    def _adapts_stored_weights(self) -> Self:
+        if self.lora_rank and (self.train_embeddings or not self.pretrained):
+            raise ValueError(
+                "lora_rank needs a pretrained encoder, whose own weights stay as they are"
+            )
+        return self
 
     def require_head(self, task: str) -> None:
         if self.head not in heads.names(task):

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from competition.errors import FunnierError
-from competition.files import sha256
+from competition.files import read_json, sha256, write_json
 
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
+_BASE = "base.json"
 _LFS_POINTER = b"version https://git-lfs"
 Read = TypeVar("Read")
 
@@ -32,6 +33,26 @@ def revision(name: str) -> str:
     files = _model_files(Path(name))
     stamps = tuple((path, path.stat().st_mtime_ns, path.stat().st_size) for path in files)
     return _content_hash(stamps)
+
+
+def save_base(name: str, folder: Path) -> None:
+    """For a model that is saved without the pretrained one that it needs."""
+    source = str(Path(name).absolute()) if Path(name).is_dir() else name.partition("@")[0]
+    stored = {"name": source, "revision": revision(name), "is_folder": Path(name).is_dir()}
+    write_json(folder / _BASE, stored)
+
+
+def load_base(folder: Path) -> str:
+    """The name of exactly the model that `save_base` was given."""
+    stored = read_json(folder / _BASE)
+    name = stored["name"]
+    if not stored["is_folder"]:
+        return f"{name}@{stored['revision']}"
+    if not Path(name).is_dir() or revision(name) != stored["revision"]:
+        raise FunnierError(
+            f"The model in {folder} is built on {name}, which is gone or has changed."
+        )
+    return name
 
 
 def read_from(name: str, read: Callable[[str, str | None], Read]) -> Read:

@@ -45,7 +45,8 @@ def tokenise(tokenizer: Tokenizer, texts: Sequence[Text], max_length: int) -> To
     for index in np.flatnonzero(lengths > max_length).tolist():
         own = slice(ends[index] - lengths[index], ends[index])
         rank = _rank(texts[index], roles[own], offsets[own])
-        rank[focus[own]] = 0
+        if not texts[index].cuts_focus:
+            rank[focus[own]] = 0
         if (rank == 0).sum() > max_length:
             raise FunnierError(
                 f"The edit in {texts[index].first[:80]!r} does not fit in max_length={max_length} "

@@ -90,6 +90,8 @@ class Job:
     """The pretrained models that it loads."""
     code: tuple[Any, ...] = ()
     """Source that it reaches by a name in its inputs: functions, classes or modules' names."""
+    keeps_weights: bool = False
+    """Whether its WEIGHTS stay for later runs, even when nothing waits for them."""
 
     @cached_property
     def fingerprint(self) -> dict[str, str]:

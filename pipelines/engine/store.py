@@ -92,7 +92,7 @@ class JobStore:
         """Drop the job's weights, unless someone other than `owner` keeps them."""
         with self._lock(job):
             remove(self.root / f"{job.key}.keep-{owner}")
-            if not any(self.root.glob(f"{job.key}.keep-*")):
+            if not (job.keeps_weights or any(self.root.glob(f"{job.key}.keep-*"))):
                 remove(self.root / job.key / WEIGHTS)
 
     def export(self, folder: Path, target: Path) -> None:

@@ -1,7 +1,10 @@
-"""The two jobs of every model: one fits it, and one predicts a set of rows with its weights."""
+"""The jobs of a model: one fits it, and one predicts a set of rows with its weights.
+
+A member may also prepare rows, once for all of its models.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -18,14 +21,29 @@ from pipelines.engine.jobs import WEIGHTS, Derived, Job, Weights, Work
 Rows: TypeAlias = pd.DataFrame | Derived
 Predictions = dict[str, dict[str, dict[str, Any]]]
 """Jobs, or finished ones, by member, model and split."""
+_ANSWERED = ("dev", "test")
 _FAMILIES = {"bert", "distilbert", "roberta", "xlnet", "modernbert", "gpt2", "minilm"}
 
 
+def prepare(work: Work, task: str, settings: dict[str, Any], rows: pd.DataFrame) -> dict[str, Any]:
+    member, folder = members.create(TASKS[task], settings), work.scratch / "prepared"
+    member.progress = work.progress
+    folder.mkdir(exist_ok=True)
+    facts = member.prepare(rows, folder)
+    folder.rename(work.folder / WEIGHTS)
+    return facts | {"settings": settings}
+
+
 def fit(
-    work: Work, task: str, settings: dict[str, Any], rows: pd.DataFrame, seed: int
+    work: Work,
+    task: str,
+    settings: dict[str, Any],
+    rows: pd.DataFrame,
+    seed: int,
+    prepared: Sequence[Path] = (),
 ) -> dict[str, Any]:
     member = members.create(TASKS[task], settings)
-    member.progress, member.scratch = work.progress, work.scratch
+    member.progress, member.scratch, member.prepared = work.progress, work.scratch, list(prepared)
     facts = member.fit(rows, seed) or {}
     member.set_precision("fp32")
     check_fit(member, rows)
@@ -34,9 +52,11 @@ def fit(
     return facts | {"settings": settings, "rows": counts, "cut": member.count_cut(rows)}
 
 
-def predict(work: Work, model: Path, rows: pd.DataFrame, precision: str) -> dict[str, Any]:
+def predict(
+    work: Work, model: Path, rows: pd.DataFrame, precision: str, prepared: Sequence[Path] = ()
+) -> dict[str, Any]:
     member = members.load(model)
-    member.progress = work.progress
+    member.progress, member.prepared = work.progress, list(prepared)
     member.set_precision(precision)
     if not np.isfinite(outputs := member.outputs(rows)).all():
         raise DivergedError("It diverged: its predictions are not finite. Try a lower `lr`.")
@@ -55,25 +75,49 @@ class Model:
     """One fit, and what it predicts, by split."""
 
     fit: Job
+    prepared: dict[str, Job] = field(default_factory=dict)
+    """By the source or the split whose rows it prepares."""
     predictions: dict[str, Job] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, name: str, task: Task, settings: dict[str, Any], rows: Rows, seed: int) -> Self:
-        """`settings` are those of the member's kind, with no `auto` left in them."""
+    def of(
+        cls,
+        name: str,
+        task: Task,
+        settings: dict[str, Any],
+        rows: Rows,
+        seed: int,
+        to_prepare: Mapping[str, Rows] | None = None,
+        unseen: Collection[str] = _ANSWERED,
+    ) -> Self:
+        """`settings` are those of the member's kind, with no `auto` left in them.
+
+        `to_prepare` has unlabelled rows by source or split. The fit reads none of the `unseen`.
+        """
         kind = members.member_class(settings["kind"])
         given = {k: v for k, v in settings.items() if not isinstance(v, Derived)}
         checked = kind.settings_class(task).model_validate(given)
         modules = [own.__module__ for own in kind.__mro__[:-2]]  # up to BaseMember
+        sources = checked.models(), (type(task), *modules, *checked.code())
         inputs = {"task": task.name, "settings": settings, "rows": rows, "seed": seed}
-        return cls(
-            Job(name, fit, inputs, checked.models(), (type(task), *modules, *checked.code()))
-        )
+        prepared = {}
+        if shared := checked.preparation():
+            for part, own in (to_prepare or {}).items():
+                # A saved model answers in fp32, and must give the run's answers.
+                exact = {"precision": "fp32"} if part in _ANSWERED and "precision" in shared else {}
+                given = {"task": task.name, "settings": shared | exact, "rows": own}
+                title = "/".join(name.split("/")[:2])
+                prepared[part] = Job(f"{title}/states: {part}", prepare, given, *sources, True)
+            inputs["prepared"] = [Weights(prepared[p]) for p in prepared if p not in unseen]
+        return cls(Job(name, fit, inputs, *sources), prepared)
 
     def predicting(self, rows: Mapping[str, Rows], precision: str = "") -> Self:
         """By default in the precision that it is fitted in."""
         precision = precision or self.fit.inputs["settings"].get("precision", "fp32")
         for split, own in rows.items():
             inputs = {"model": Weights(self.fit), "rows": own, "precision": precision}
+            if job := self.prepared.get("main" if split == "oof" else split):
+                inputs["prepared"] = [Weights(job)]
             self.predictions[split] = Job(
                 f"{self.fit.name}: {split}", predict, inputs, (), self.fit.code
             )
@@ -81,7 +125,9 @@ class Model:
 
     @property
     def jobs(self) -> list[Job]:
-        return [self.fit, *self.predictions.values()]
+        own = [self.fit, *self.predictions.values()]
+        read = {id(need) for job in own for need in job.reads_weights_of}
+        return [job for job in self.prepared.values() if id(job) in read] + own
 
 
 def screened(members: Predictions) -> Screened:

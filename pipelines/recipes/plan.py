@@ -95,7 +95,7 @@ def _check_model(name: str, _revision: str, is_language_model: bool) -> None:
     from competition.models.encoders import TransformerEncoder
     from competition.models.surprisal import language_model
 
-    (language_model if is_language_model else TransformerEncoder.load)(name)
+    language_model(name) if is_language_model else TransformerEncoder.load(name, frozen=True)
 
 
 @contextmanager

@@ -136,7 +136,7 @@ def _job_notes(plan: Plan, store: JobStore) -> list[str]:
     cut: dict[str, int] = {}
     for job in plan.jobs:
         if count := store[job].record.get("cut"):
-            split = job.name.rpartition(": ")[2] if job.reads_weights_of else "training"
+            split = job.name.rpartition(": ")[2] if ": " in job.name else "training"
             cut[split] = max(count, cut.get(split, 0))
     if cut:
         counts = ", ".join(f"{count:,} in {split}" for split, count in cut.items())

@@ -86,8 +86,23 @@ class Stage:
         settings = self.members[member]
         name = f"{self.task.name}/{label(member, settings)}/{subset.name}"
         held_out = {s: self.readable(own) for s, own in self.splits.held_out(subset.fold).items()}
-        self.fitted.append(Model.of(name, self.task, self.resolved(settings), rows, subset.seed))
+        own, shared = self.resolved(settings), self.to_prepare(settings)
+        self.fitted.append(Model.of(name, self.task, own, rows, subset.seed, shared, held_out))
         return self.fitted[-1].predicting(held_out)
+
+    def to_prepare(self, member: Role) -> dict[str, Rows]:
+        """Unlabelled rows by source and split. They are the same for every fold."""
+        if not member.preparation():
+            return {}
+        splits = self.splits
+        parts = {"main": self.capped(splits.frames["train"], member)}
+        parts |= {name: splits.frames[name] for name in splits.training(None) if name != "main"}
+        parts |= {split: splits.frames[split] for split in HELD_OUT if split in splits.frames}
+        return {name: self.readable(self.task.unlabelled(rows)) for name, rows in parts.items()}
+
+    def capped(self, rows: pd.DataFrame, member: Role) -> pd.DataFrame:
+        """The part of the training rows that this member uses."""
+        return rows
 
     def resolved(self, member: Role) -> dict[str, Any]:
         own = member.own(self.task.name)

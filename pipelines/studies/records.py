@@ -23,15 +23,26 @@ from pipelines.engine.jobs import PREDICTIONS, Derived, Done, Job, Weights
 from pipelines.engine.store import JobStore
 from pipelines.recipes.config import SHIPPED
 from pipelines.recipes.laughing_heads import attention_jobs as attention
-from pipelines.recipes.models import fit, predict
+from pipelines.recipes.models import fit, predict, prepare
 from pipelines.recipes.paper import Paper
 from pipelines.recipes.settings import kind_settings
 from pipelines.recipes.stack import describe
 
 FORMAT = 1
 # Other jobs leave words of the data, and are quick to run again.
-_RECORDED = (fit, predict, describe, *attention.JOBS)
-_FACTS = ("name", "settings", "rows", "columns", "head", "rate", "failure", "fault", "models")
+_RECORDED = (prepare, fit, predict, describe, *attention.JOBS)
+_FACTS = (
+    "name",
+    "settings",
+    "rows",
+    "columns",
+    "head",
+    "rate",
+    "layers",
+    "failure",
+    "fault",
+    "models",
+)
 _ORIGIN = ("commit", "versions", "hardware", "finished", "seconds", "result")
 _RECORD = "record.json"
 
@@ -69,14 +80,14 @@ class RecordStore(JobStore):
 
     def to_run(self, jobs: list[Job], keep: list[Job]) -> tuple[list[Job], list[Job]]:
         """A model that must be fitted for one new job also redoes its recorded ones."""
-        new = [job for job in jobs if not self.recorded(job)]
-        refitted = {self._key(fit) for job in new for fit in job.reads_weights_of}
-
-        def is_wanted(job: Job) -> bool:
-            fits = map(self._key, (job, *job.reads_weights_of))
-            return not self.recorded(job) or not refitted.isdisjoint(fits)
-
-        return list(filter(is_wanted, jobs)), list(filter(is_wanted, keep))
+        wanted = {self._key(job) for job in jobs if not self.recorded(job)}
+        count = 0
+        while count != (count := len(wanted)):
+            for job in jobs:
+                linked = {self._key(job), *map(self._key, job.reads_weights_of)}
+                wanted |= set() if wanted.isdisjoint(linked) else linked
+        jobs, keep = ([job for job in own if self._key(job) in wanted] for own in (jobs, keep))
+        return jobs, keep
 
     def recorded(self, job: Job) -> Record | None:
         if job.function not in _RECORDED or not (folder := self.records / self._key(job)).is_dir():

@@ -11,7 +11,7 @@ from competition.data.corpus import Corpus
 from competition.data.unfun import UnfunCorpus
 from competition.ensemble.stacking import stack
 from competition.features import MOST_SURPRISING
-from competition.members import member_class
+from competition.members.probe import HeadlineProbe
 from competition.members.surface import VALIDATION
 from competition.models.settings import ModelSettings
 from competition.tasks import TASKS, UNFUN
@@ -53,7 +53,8 @@ class LaughingHeads(Paper):
             return
         self._train = stage.splits.training(None, with_dev=False)["main"]
         self._all_data = stage.splits.training_sets(0, 1)[-1]
-        surface = self._linear(SURFACE, {"kind": SURFACE}, self._train)
+        sources = {"main": self._train, VALIDATION: stage.splits.frames["dev"]}
+        surface = dict.fromkeys(SETUPS, self._fit(SURFACE, {"kind": SURFACE}, sources))
         self.rows.append((TableRow(SURFACE, SURFACE, "case, punctuation, length"), surface))
         if name := stage.settings.language_model:
             self._add_likelihood(name)
@@ -68,14 +69,23 @@ class LaughingHeads(Paper):
         self, name: str, settings: dict, sources: Tables, subset: TrainingSet | None = None
     ) -> Model:
         rows, seed = Derived(merged, sources=sources), (subset or self._all_data).seed
-        model = Model.of(f"unfun/{name}", UNFUN, settings, rows, seed)
-        self.jobs += model.predicting({"test": self.stage.splits.unlabelled("test")}).jobs
+        test = {"test": self.stage.splits.unlabelled("test")}
+        to_prepare = {"main": UNFUN.unlabelled(sources["main"]), **test}
+        model = Model.of(f"unfun/{name}", UNFUN, settings, rows, seed, to_prepare)
+        self.jobs += model.predicting(test).jobs
         return model
 
-    def _linear(self, name: str, settings: dict, rows: pd.DataFrame) -> dict[str, Model]:
-        """One fit serves both setups."""
-        sources = {"main": rows, VALIDATION: self.stage.splits.frames["dev"]}
-        return dict.fromkeys(SETUPS, self._fit(name, settings, sources))
+    def _frozen(self, name: str, settings: dict, rows: pd.DataFrame) -> dict[str, Model]:
+        """A linear layer on the top layer's pooled state, for each setup."""
+        own = {key: settings[key] for key in ("encoder", "pretrained", "max_length", "precision")}
+        own |= {"kind": "probe", "parts": ["summary" if settings["pooling"] == "first" else "span"]}
+        probes = (
+            HeadlineProbe(**own, pair_share=share).model_dump(mode="json") for share in (0, 1)
+        )
+        return {
+            setup: self._fit(f"{name}/frozen/{setup}", probe, {"main": rows})
+            for setup, probe in zip(SETUPS, probes, strict=True)
+        }
 
     def _add_likelihood(self, name: str) -> None:
         rows = first_pairs(self._train, self.stage.settings.threshold_pairs)
@@ -90,8 +100,7 @@ class LaughingHeads(Paper):
         title, detail = model_name(settings.get("encoder", name)), _pairs_in(rows)
         title += "" if settings.get("pretrained", True) else " (random weights)"
         if "frozen" in member.setups:
-            own = {key: settings[key] for key in member_class("probe").Settings.model_fields}
-            models = self._linear(f"{shown}/frozen", own | {"kind": "probe"}, rows)
+            models = self._frozen(shown, settings, rows)
             self.rows.append(
                 (TableRow(f"frozen-{name}", published.FROZEN, title, SETUPS, detail), models)
             )
