@@ -69,7 +69,7 @@ class EditFeatures:
 
         self._model = surprisal.language_model(language_model)
         encoder = self._model.encoder
-        table = encoder.word_embeddings().weight.detach().cpu().numpy()
+        table = encoder.word_embeddings().weight.detach().float().cpu().numpy()
         self._vectors = WordVectors(encoder.tokenizer, table)
         self.clusters = WordClusters.from_json((clusters / CLUSTERS).read_text(encoding="utf-8"))
 

@@ -13,12 +13,13 @@ def save_tiny_model(family, folder, auto_class="AutoModel", **changes):
     import transformers
 
     folder.mkdir()
-    causal = auto_class == "AutoModelForCausalLM" or family == "llama"
+    causal = auto_class == "AutoModelForCausalLM" or family in ("llama", "smollm3")
     tokenizer = _tiny_tokenizer("gpt2" if causal else family, folder)
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
     own = {
         "distilbert": {"hidden_dim": 64},
         "gpt2": {},
+        "smollm3": {"intermediate_size": 64, "num_key_value_heads": 1, "no_rope_layer_interval": 2},
         "t5": {"d_ff": 64, "d_kv": 16},
         "bart": {"decoder_layers": 1, "decoder_attention_heads": 2},
         "xlnet": {"d_inner": 64, "d_head": 16, "d_model": 32, "n_head": 2},

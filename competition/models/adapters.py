@@ -52,7 +52,9 @@ def save_adapters(adapted: peft.PeftModel, folder: Path, *, half: bool = False) 
 def load_adapters(encoder: TransformerEncoder, folder: Path) -> None:
     """They are merged into the encoder, unless its weights are too coarse to hold them."""
     is_exact = all(weight.dtype == torch.float32 for weight in encoder.parameters())
-    adapted = peft.get_peft_model(encoder.model, peft.LoraConfig.from_pretrained(str(folder)))
+    config = peft.LoraConfig.from_pretrained(str(folder))
+    config.base_model_name_or_path = None  # or peft warns that the cache's folder is another name
+    adapted = peft.get_peft_model(encoder.model, config)
     peft.set_peft_model_state_dict(adapted, load_file(folder / _WEIGHTS))
     if is_exact:
         adapted.merge_and_unload()

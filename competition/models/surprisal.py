@@ -12,12 +12,12 @@ from torch import Tensor
 from competition.errors import FunnierError
 from competition.models.encoders import TransformerEncoder
 from competition.models.examples import Text
-from competition.models.hardware import fast_products
+from competition.models.hardware import autocast, fast_products
 from competition.models.head import BaseHead
 from competition.models.network import Network
 from competition.models.packing import Batch
 from competition.models.prediction import Progress, answer_batches
-from competition.models.settings import ModelSettings
+from competition.models.settings import ModelSettings, Precision
 from competition.models.tokens import FIRST, Tokens
 
 _UNFIT = "it is no left-to-right language model"
@@ -50,18 +50,28 @@ class _Logits(TransformerEncoder):
 class _Surprisal(Network):
     def forward(self, batch: Batch[Tensor]) -> Tensor:
         """[text, token]: minus the log-probability of each word token, and 0 elsewhere."""
-        with fast_products(self.device, "fp32"):
+        how = self.device, self.settings.precision
+        with autocast(*how), fast_products(*how):
             logits = self.encoder(batch).flatten(0, 1)
-        totals = torch.cat([part.logsumexp(1) for part in logits.split(_TOKENS_IN_CACHE)])
+        totals = torch.cat([self.total(part.float()) for part in logits.split(_TOKENS_IN_CACHE)])
         before, ids = batch.cells.roll(1, 1), batch.ids.flatten()[batch.cells]
         return torch.where(batch.roles >= FIRST, totals[before] - logits[before, ids], 0)
 
+    def total(self, logits: Tensor) -> Tensor:
+        return logits.logsumexp(1)
 
-def language_model(name: str) -> Network:
-    """It always runs in fp32."""
-    encoder = _Logits.load(name)
-    settings = ModelSettings(encoder=name, precision="fp32", max_length=512)
-    model = _Surprisal(encoder, settings, BaseHead(encoder.width, settings))
+
+class _Shortfall(_Surprisal):
+    """How far a token's logit lies below the top one: 0 where the model would write it."""
+
+    def total(self, logits: Tensor) -> Tensor:
+        return logits.amax(1)
+
+
+def language_model(name: str, precision: Precision = "fp32", kind: type = _Surprisal) -> Network:
+    encoder = _Logits.load(name, frozen=True)
+    settings = ModelSettings(encoder=name, precision=precision, max_length=512)
+    model = kind(encoder, settings, BaseHead(encoder.width, settings))
     model.batch_share = min(1.0, _VOCABULARY_OF_A_FULL_BATCH / encoder.width)
     return model
 
@@ -81,3 +91,17 @@ def token_surprisal(
         for text, row in zip(chosen, answers.cpu().numpy(), strict=True):
             nats[tokens.of_text(text)] = row[: tokens.lengths[text]]
     return tokens, nats
+
+
+def completed_share(
+    name: str, texts: Sequence[str], precision: Precision, progress: Progress | None = None
+) -> np.ndarray:
+    """Of each text, the longest ending that the model writes by itself, as a share of its words."""
+    model = language_model(name, precision, _Shortfall)
+    tokens, shortfall = token_surprisal(model, list(map(Text, texts)), progress)
+    shares = []
+    for index, text in enumerate(texts):
+        own = tokens.of_text(index)
+        given = tokens.offsets[own, 1][shortfall[own] > 0].max(initial=0)
+        shares.append(1 - len(text[:given].split()) / len(text.split()))
+    return np.array(shares)

@@ -241,6 +241,9 @@ class UnfunStageSettings(StageSettings):
         None, description="A fastText or GloVe text file for the baselines."
     )
     language_model: str | None = Field(None, description="For the likelihood baseline, as GPT-2.")
+    recall_model: str | None = Field(
+        None, description="Splits our test score by the headlines that this model can complete."
+    )
     threshold_pairs: int | None = Field(
         None, ge=1, description="Most training pairs on which the likelihood threshold is found."
     )

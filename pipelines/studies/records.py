@@ -23,6 +23,7 @@ from pipelines.engine.jobs import PREDICTIONS, Derived, Done, Job, Weights
 from pipelines.engine.store import JobStore
 from pipelines.recipes.config import SHIPPED
 from pipelines.recipes.laughing_heads import attention_jobs as attention
+from pipelines.recipes.laughing_heads.recall import recall
 from pipelines.recipes.models import fit, predict, prepare
 from pipelines.recipes.paper import Paper
 from pipelines.recipes.settings import kind_settings
@@ -30,7 +31,7 @@ from pipelines.recipes.stack import describe
 
 FORMAT = 1
 # Other jobs leave words of the data, and are quick to run again.
-_RECORDED = (prepare, fit, predict, describe, *attention.JOBS)
+_RECORDED = (prepare, fit, predict, describe, recall, *attention.JOBS)
 _FACTS = (
     "name",
     "settings",

@@ -24,6 +24,7 @@ from pipelines.recipes.laughing_heads.claims import write_claims
 from pipelines.recipes.laughing_heads.ensemble import UnfunStage, first_pairs
 from pipelines.recipes.laughing_heads.pages import Pages
 from pipelines.recipes.laughing_heads.published import ENSEMBLE, SETUPS, SURFACE, model_name
+from pipelines.recipes.laughing_heads.recall import recall_job, write_recall
 from pipelines.recipes.models import Model, label, merged
 from pipelines.recipes.paper import Findings, Paper, Tables, with_labels
 from pipelines.recipes.settings import Recipe, UnfunRole
@@ -48,7 +49,7 @@ class LaughingHeads(Paper):
         self.constants = dict.fromkeys(("unfun", "unfun-paired"), stage.splits.constant)
         self.rows: list[tuple[TableRow, dict[str, Model]]] = []
         self.analyses: list[Analysis] = []
-        self._surprisal = None
+        self._surprisal = self._recall = None
         if not whole:
             return
         self._train = stage.splits.training(None, with_dev=False)["main"]
@@ -64,6 +65,9 @@ class LaughingHeads(Paper):
         if self.analyses and stage.settings.language_model:
             self._surprisal = Features(stage.splits, stage.settings.language_model).job("test")
             self.jobs.append(self._surprisal)
+        if stage.members and (name := stage.settings.recall_model):
+            self._recall = recall_job(name, stage.pairs["test"], precision)
+            self.jobs.append(self._recall)
 
     def _fit(
         self, name: str, settings: dict, sources: Tables, subset: TrainingSet | None = None
@@ -181,6 +185,10 @@ class LaughingHeads(Paper):
         accuracy_tables.write_accuracy(pages, test, [row for row, _ in rows], hits, scores)
         validation = self.stage.pairs["dev"] if "dev" in tables else None
         accuracy_tables.write_steps(pages, validation, test, self._steps(store, tables))
+        if tables and self._recall:
+            ours_hits = {setup: hits[ENSEMBLE, setup] for setup in SETUPS}
+            name, shares = model_name(self._recall.models[0]), store[self._recall].predictions()[0]
+            write_recall(pages, name, test, shares, ours_hits)
         heads = self._heads(store)
         write_claims(pages, test, [row for row, _ in rows], hits, heads)
         verdict = self._write_attention(pages, heads)

@@ -14,7 +14,7 @@ from competition.models.settings import ModelSettings
 from competition.models.training import train
 from tests.tiny_models import save_tiny_model
 
-CAUSAL = ["gpt2", "llama", "mistral", "qwen2", "qwen3"]
+CAUSAL = ["gpt2", "llama", "mistral", "qwen2", "qwen3", "smollm3"]
 
 
 def network_of(encoder, **settings):

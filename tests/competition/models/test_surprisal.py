@@ -6,7 +6,12 @@ import transformers
 from competition.errors import FunnierError
 from competition.models.encoders import TransformerEncoder
 from competition.models.examples import Text
-from competition.models.surprisal import language_model, save_language_model, token_surprisal
+from competition.models.surprisal import (
+    completed_share,
+    language_model,
+    save_language_model,
+    token_surprisal,
+)
 from tests.tiny_models import save_tiny_model
 
 TEXTS = [Text("cat wins the town lottery"), Text("mayor opens a bridge again today"), Text("")] * 2
@@ -55,10 +60,9 @@ def test_a_long_text_is_scored_to_its_end(tiny):
     assert tokens.lengths[0] > 150 and tokens.offsets.max() == len(text.first)
 
 
-def test_a_large_vocabulary_gets_small_batches_and_always_fp32(tmp_path):
+def test_a_large_vocabulary_gets_small_batches_and_fp32(tmp_path):
     save_tiny_model("gpt2", tmp_path / "gpt2", vocab_size=100_000)
     model, seen = language_model(str(tmp_path / "gpt2")), []
-    model.set_precision("bf16")
     model.encoder.register_forward_hook(lambda *call: seen.append((call[2].nbytes, call[2].dtype)))
     token_surprisal(model, TEXTS * 20)
     assert {kind for _, kind in seen} == {torch.float32}
@@ -69,3 +73,9 @@ def test_a_large_vocabulary_gets_small_batches_and_always_fp32(tmp_path):
 def test_a_model_that_reads_both_ways_is_refused(tiny, name):
     with pytest.raises(FunnierError, match="left-to-right"):
         language_model(tiny(name))
+
+
+def test_a_real_model_completes_what_it_knows_by_heart():
+    texts = ["The President of the United States", "The President of the United Pickles"]
+    known, unknown = completed_share("distilbert/distilgpt2", texts, "fp32")
+    assert known == pytest.approx(4 / 6) and unknown == 0

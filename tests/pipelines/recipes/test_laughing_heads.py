@@ -39,7 +39,11 @@ def recipe_of(tiny, edits=None, **more):
         "bert": model | {"setups": ["frozen", "single", "paired"], "attention": "full"},
         "ours": model | {"setups": ["ours"], "seeds": 2, "humicroedit": 2},
     }
-    unfun = {"members": members | more, "language_model": tiny("gpt2")}
+    unfun = {
+        "members": members | more,
+        "language_model": tiny("gpt2"),
+        "recall_model": tiny("gpt2"),
+    }
     return Recipe(name="test", sample=True, unfun=unfun, edits=edits)
 
 
@@ -83,7 +87,15 @@ def test_records_hold_no_headline_and_give_the_same_tables(run, tiny, tmp_path, 
     plan, again = Plan(recipe_of(tiny), Workplace(None)), tmp_path / "again"
     runner.run(plan, again, Executor(RecordStore(again / "jobs")), "test", {})
     assert [read_json(path)["name"] for path in again.glob("jobs/*/job.json")] == ["unfun/stack"]
-    for name in ("table-1", "laughing-head", "heads", "table-3", "positions-bert", "claims"):
+    for name in (
+        "table-1",
+        "laughing-head",
+        "heads",
+        "table-3",
+        "positions-bert",
+        "claims",
+        "recall",
+    ):
         assert (again / f"unfun/{name}.md").read_text() == (folder / f"unfun/{name}.md").read_text()
 
 
@@ -205,7 +217,7 @@ def test_nothing_is_trained_or_chosen_on_test_rows(tiny):
         for each in (corpus, replace(corpus, pairs=swapped))
     )
     changed = {name.rpartition(": ")[2] for name in before if before[name] != after[name]}
-    assert changed == {"attention", "replacement", "masking"}
+    assert changed == {"attention", "replacement", "masking", "unfun/recall"}
 
 
 def test_another_model_reruns_nothing(tiny):
