@@ -74,8 +74,8 @@ class EditFeatures:
         self.clusters = WordClusters.from_json((clusters / CLUSTERS).read_text(encoding="utf-8"))
 
     def __call__(self, edits: pd.DataFrame, progress: "Progress | None" = None) -> pd.DataFrame:
-        span, rest = self._surprisal(edits, progress)
-        replaced, _ = self._surprisal(edits.assign(edit=edits["word"]), progress)
+        both = self._surprisal(pd.concat([edits, edits.assign(edit=edits["word"])]), progress)
+        (span, replaced), (rest, _) = (np.split(own, 2) for own in both)
         words = edits["edit"].tolist()
         new, old = self._vectors(words), self._vectors(edits["word"].tolist())
         origin = self.clusters.origin

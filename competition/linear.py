@@ -15,7 +15,10 @@ def ridge(task: Task, inputs: np.ndarray, targets: np.ndarray) -> Fit:
 
     if not task.is_regression:
         return logistic(inputs, targets, intercept=not task.is_symmetric)
-    model = Ridge(_RIDGE_ALPHA).fit(inputs, targets)
+    # The penalty is set for Humicroedit's grades, whose variance is a third.
+    model = Ridge(_RIDGE_ALPHA * (3 * targets.var() if task.has_own_scale else 1)).fit(
+        inputs, targets
+    )
     return model.coef_, float(model.intercept_)
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from competition.data.humicroedit import LAYOUTS, edits_from, parse_edits, parse_pairs, side
 from competition.data.plain import TEXTS, parse_texts
@@ -17,8 +18,9 @@ from competition.ensemble.ensemble import Ensemble
 from competition.ensemble.pair_blend import PairBlend
 from competition.errors import FunnierError
 from competition.files import read_json
+from competition.percentiles import percentiles
 from competition.saved_model import BLEND, PART_OF, SavedModel
-from competition.tasks import EDITS, PAIRS, UNFUN, Task
+from competition.tasks import EDITS, PAIRS, TASKS, UNFUN, Task
 
 INPUTS = LAYOUTS | TEXTS
 
@@ -56,6 +58,13 @@ class Predictor:
         """How many texts so far were longer than `max_length`, and were read in part."""
         return max((ensemble.cut for ensemble in self._ensembles.values()), default=0)
 
+    @property
+    def text_scores_are(self) -> str:
+        if "texts" not in self.parts:
+            return "probability of satire"
+        is_rating = self.ensemble(TASKS["texts"]).task.is_regression
+        return "rating" if is_rating else "probability of yes"
+
     @overload
     def score(self, headline: pd.DataFrame) -> pd.Series: ...
     @overload
@@ -65,8 +74,8 @@ class Predictor:
     def score(self, headline: Any, edit: Strings | None = None) -> Any:
         """The funniness (0 to 3) of `edit` in place of the headline's `<word/>`.
 
-        Without `edit`, the probability that a plain headline is funny. A DataFrame has the
-        columns `original` and `edit`, or `text`.
+        Without `edit`, the probability that a plain text is funny, or its rating. A DataFrame has
+        the columns `original` and `edit`, or `text`.
         """
         if isinstance(headline, pd.DataFrame):
             return self._answer_frame(headline, ("edits", "texts"))
@@ -99,6 +108,14 @@ class Predictor:
             original1=first, edit1=rest[0], original2=second, edit2=rest[-1]
         )
 
+    def percentile(self, scores: ArrayLike) -> Any:
+        """The percentage of people's edits that the model scores lower, among held-out ones.
+
+        None for a model that was saved without them.
+        """
+        found = percentiles(scores, self.folder / "edits")
+        return found if found is None or found.ndim else float(found)
+
     def explain(self, headline: str, edit: str | None = None) -> pd.DataFrame:
         """Each word, and its `effect`: how far the score falls without it.
 
@@ -108,7 +125,7 @@ class Predictor:
             self.score(headline)  # refuses what cannot be read
             words = headline.split()
             texts = [" ".join(words[:at] + words[at + 1 :]) or "." for at in range(len(words))]
-            scores = self._probability([headline, *texts])
+            scores = self._of_texts([headline, *texts])
             return pd.DataFrame({"word": words, "effect": scores[0] - scores[1:]})
         given = edits_from([headline], [edit])
         before, after = given["before"][0].split(), given["after"][0].split()
@@ -137,7 +154,7 @@ class Predictor:
 
     def _answers(self, kind: str, rows: pd.DataFrame) -> np.ndarray:
         if kind == "texts":
-            return self._probability(rows["text"].tolist())
+            return self._of_texts(rows["text"].tolist())
         if kind == "edits" or "edits" not in self.parts:
             return self._ask(EDITS if kind == "edits" else PAIRS, rows)[1]
         sides = pd.concat([side(rows, 1), side(rows, 2)], ignore_index=True)
@@ -146,16 +163,21 @@ class Predictor:
             lead = PairBlend(**read_json(self.folder / BLEND))(lead, self._ask(PAIRS, rows)[0])
         return PAIRS.answers(lead)
 
-    def _probability(self, texts: list[str]) -> np.ndarray:
+    def _of_texts(self, texts: list[str]) -> np.ndarray:
+        if "texts" in self.parts:
+            return self._ask(TASKS["texts"], pd.DataFrame({"text": texts}))[1]
         return self._ask(UNFUN, pd.DataFrame({"text": list(map(normalise, texts))}))[1]
 
-    def _ask(self, task: Task, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def ensemble(self, task: Task) -> Ensemble:
         if PART_OF[task.name] not in self.parts:
             raise FunnierError(f"The model in {self.folder} {_LACKS[task.name]}.")
+        if task not in self._ensembles:
+            self._ensembles[task] = replace(self._saved.open(task), precision=self.precision)
+        return self._ensembles[task]
+
+    def _ask(self, task: Task, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         try:
-            if task not in self._ensembles:
-                self._ensembles[task] = replace(self._saved.open(task), precision=self.precision)
-            return self._ensembles[task].predict(rows)
+            return self.ensemble(task).predict(rows)
         except (OSError, ValueError, KeyError, TypeError) as error:
             if self._saved.format > 1:  # its checksums hold, so the fault is not in its files
                 raise
@@ -173,7 +195,7 @@ class Predictor:
 
 
 def _parsed(table: Table, *optional: str) -> pd.DataFrame:
-    columns = (table.get(column) for column in (*optional, *INPUTS[table.kind]))
+    columns = (table.get(column) for column in (*optional, "edited", *INPUTS[table.kind]))
     table = replace(table, frame=pd.concat([c for c in columns if c is not None], axis=1))
     if table.kind != "texts":
         return parse_edits(table) if table.kind == "edits" else parse_pairs(table)

@@ -46,7 +46,7 @@ def fit_ridge_head(states: np.ndarray, design: Design) -> RidgeHead:
     shares = shares / shares.sum() if shares.any() else np.full(len(layers), 1 / len(layers))
 
     weights, bias = np.zeros(states.shape[1:]), 0.0
-    for layer in np.flatnonzero(shares):
+    for layer in np.flatnonzero(shares).tolist():
         features, centre, scale = _standardised(states[:, layer])
         found = _ridge(features, design, np.ones_like(held), np.array([penalties[layer]]))
         weights[layer] = shares[layer] * found[:, 0] / scale

@@ -10,7 +10,8 @@ from competition.files import checksums, read_json, sha256, write_json
 from competition.tasks import Task
 
 FORMAT = 2
-PART_OF = {"edits": "edits", "pairs": "pairs", "unfun": "headlines"}
+PART_OF = {"edits": "edits", "pairs": "pairs", "unfun": "headlines", "texts": "texts"}
+CARD = "README.md"
 BLEND = "edits/blend.json"
 """The weights of a `PairBlend`, if subtask 2 uses both kinds of model."""
 

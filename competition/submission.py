@@ -61,7 +61,9 @@ def align(predictions: pd.Series, gold_frame: pd.DataFrame, subtask: int) -> np.
     """The predictions in the order of `gold_frame`: one valid value for each of its ids."""
     given, wanted = predictions.index, pd.Index(gold_frame["id"])
     values = predictions.to_numpy(dtype=float)
-    invalid = ~((values >= 0) & (values <= MAX_GRADE)) & (subtask == 1)
+    grades = gold_frame.get("grade", pd.Series(dtype=float)).dropna()
+    is_official = subtask == 1 and grades.between(0, MAX_GRADE).all()
+    invalid = ~((values >= 0) & (values <= MAX_GRADE)) & is_official
     bad = [f"{name} ({value:g})" for name, value in predictions[invalid].items()]
     faults = {
         _DATES: wanted[are_dates(gold_frame["id"]) & ~wanted.isin(given)],

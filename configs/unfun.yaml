@@ -1,7 +1,7 @@
 description: Laughing Heads on the Unfun.me pairs, with its attention analysis and our model.
+extends: satire
 
 unfun:
-  language_model: openai-community/gpt2
   members:
     bow: &baseline
       kind: bow
@@ -39,16 +39,3 @@ unfun:
       encoder: FacebookAI/roberta-base
       attention: head
       seeds: 2
-
-    ours:
-      encoder: FacebookAI/roberta-large
-      setups: [ours]
-      pooling: mean
-      lr: 2.0e-5
-      layer_decay: 0.95
-    ours-edits:
-      encoder: answerdotai/ModernBERT-base
-      setups: [ours]
-      pooling: mean
-      lr: 5.0e-5
-      humicroedit: 2.0

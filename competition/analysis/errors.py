@@ -18,7 +18,7 @@ from competition.analysis.statistics import (
 )
 from competition.data.unfun_files import HUMOUR_TYPES
 from competition.data.word_diff import jaccard_distance
-from competition.tasks.unfun import hits
+from competition.tasks.texts import hits
 
 LEVEL = 0.99
 SIGNIFICANT = 0.01

@@ -13,7 +13,8 @@ from competition.data.humicroedit import headline_key
 from competition.data.tables import Table, parse_numbers, read_table
 from competition.data.unfun_text import normalise
 from competition.errors import FunnierError
-from competition.tasks.unfun import SIDES, distinct, hits, rows_of, texts_of
+from competition.tasks.texts import hits
+from competition.tasks.unfun import SIDES, distinct, rows_of, texts_of
 
 _LAYOUTS = {"pairs": ("first", "second", "pred"), "texts": ("text", "pred"), "ids": ("id", "pred")}
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from competition.data.columns import is_given
+from competition.data.grades import MAX_GRADE
 from competition.data.humicroedit import (
     LAYOUTS,
     headline_keys,
@@ -16,10 +18,10 @@ from competition.data.humicroedit import (
     unedited,
 )
 from competition.data.ids import are_dates, parse_ids, refuse_dates
-from competition.data.split_names import named_split, row_splits
+from competition.data.split_names import file_splits
 from competition.data.survey import Found, tables_of
 from competition.data.tables import Table, listing, read_table
-from competition.data.twins import twin_keys
+from competition.data.twins import joined_groups, twin_keys
 from competition.errors import FunnierError
 
 SAMPLE = Path(__file__).with_name("sample")
@@ -40,6 +42,11 @@ class Corpus:
     is_sample: bool
     roles: dict[str, list[str]] = field(default_factory=dict)
     """What each table that was read is used as, by its path below the folder."""
+
+    @property
+    def has_own_scale(self) -> bool:
+        """Whether a grade lies outside the official scale."""
+        return any(((r["grade"] < 0) | (r["grade"] > MAX_GRADE)).any() for r in self.edits.values())
 
 
 @dataclass(frozen=True)
@@ -98,19 +105,15 @@ def without_headlines(frame: pd.DataFrame, *held_out: pd.DataFrame) -> pd.DataFr
 
 def _parts(found: Found, tables: list[Found]) -> Iterator[_Part]:
     table = read_table(found.file, {found.kind: LAYOUTS[found.kind]})
-    default = "" if found.alone else named_split(found.name)
     others = any(other.kind == found.kind and other is not found for other in tables)
-    if others and not default and table.get("split") is None:
-        raise FunnierError(
-            f"{found.file}: nothing says what these {found.kind} are for. Put train, dev or test "
-            "in its name or in a `split` column, or move it out"
-        )
-    splits = row_splits(table, default or "train")
+    splits = file_splits(table, found.name, found.alone, others)
     if table.get("id") is None:
         table = replace(table, frame=table.frame.assign(id=parse_ids(table)))
     for split in splits.unique():
         part = replace(table, frame=table.frame[splits == split])
         rows = parse_edits(part) if table.kind == "edits" else parse_pairs(part)
+        if is_given("group") and (group := part.get("group")) is not None:
+            rows["group"] = group.tolist()
         yield _Part(found, split, part, rows)
 
 
@@ -133,6 +136,12 @@ def _leak_free(parts: list[_Part], notes: list[str]) -> dict[str, dict[str, pd.D
     texts = [unedited(rows, "1" if "label" in rows else "") for rows in usable]
     key_of = twin_keys(text for column in texts for text in column.tolist())
     grouped = [r.assign(headline=t.map(key_of)) for r, t in zip(usable, texts, strict=True)]
+
+    if any("group" in rows for rows in grouped):
+        every = pd.concat(grouped, keys=range(len(grouped)))
+        keys = joined_groups(every["headline"], every["group"].fillna(""))
+        bare = (rows.drop(columns="group", errors="ignore") for rows in grouped)
+        grouped = [rows.assign(headline=keys.xs(at)) for at, rows in enumerate(bare)]
 
     def of(frames: list[pd.DataFrame], *splits: str) -> list[pd.DataFrame]:
         return [rows for part, rows in zip(parts, frames, strict=True) if part.split in splits]

@@ -17,6 +17,8 @@ def parse_grades(table: Table, suffix: str = "") -> tuple[list[str], np.ndarray]
     if table.get(mean_column) is None:
         mean_column = f"grade{suffix}"
     means = parse_numbers(table, mean_column)
+    if table.get(f"edited{suffix}") is not None:  # not the official files, so any scale
+        return [""] * len(means), means
     table.refuse((means < 0) | (means > MAX_GRADE), mean_column, f"is outside 0 to {MAX_GRADE}")
     cells = table.get(column)
     if cells is None:

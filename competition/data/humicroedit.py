@@ -1,17 +1,21 @@
 """Edited headlines (subtask 1) and pairs of them (subtask 2)."""
 
 import functools
+import operator
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from competition.data.columns import fold
 from competition.data.grades import parse_grades
 from competition.data.ids import parse_ids
 from competition.data.sheets import Source
 from competition.data.tables import Table, parse_numbers, read_table
+from competition.data.word_diff import differing_span
 from competition.errors import FunnierError
 
 EDITS = {"edits": ("original", "edit")}
@@ -139,6 +143,8 @@ def refuse_long(table: Table, column: str) -> None:
 def _parse_side(table: Table, suffix: str) -> dict[str, Any]:
     original, edit = f"original{suffix}", f"edit{suffix}"
     refuse_long(table, original)
+    if table.get(edit) is None:
+        table = _with_markers(table)
     refuse_long(table, edit)
     parts = [_MARKER.split(text) for text in table.frame[original].tolist()]
     table.refuse([len(part) < 3 for part in parts], original, "has no <word/> marker")
@@ -152,6 +158,26 @@ def _parse_side(table: Table, suffix: str) -> dict[str, Any]:
     afters = [fix(part[2]).rstrip() for part in parts]
     values = (befores, words, afters, edits, *parse_grades(table, suffix))
     return {name + suffix: value for name, value in zip(SIDE_COLUMNS, values, strict=True)}
+
+
+def _with_markers(table: Table) -> Table:
+    """From `original` and `edited`, two plain headlines, to the official columns."""
+    table = replace(
+        table, frame=table.frame.rename(columns=lambda n: "edited" if fold(n) == "edited" else n)
+    )
+    refuse_long(table, "edited")
+    sides = [
+        [fix_text(_MARKER.sub(r"\1", text)).split() for text in table.frame[name].tolist()]
+        for name in ("original", "edited")
+    ]
+    for name, texts in zip(("original", "edited"), sides, strict=True):
+        table.refuse([not words for words in texts], name, "is empty")
+    table.refuse(list(map(operator.eq, *sides)), "edited", "is the same as original")
+    spans = list(map(differing_span, *sides))
+    unmarkable = [bool({"<", ">"} & set(word)) for _, word, _, _ in spans]
+    table.refuse(unmarkable, "original", "has < or > among its edited words")
+    originals = [f"{before}<{word}/>{after}" for before, word, after, _ in spans]
+    return replace(table, frame=table.frame.assign(original=originals, edit=[s[3] for s in spans]))
 
 
 def headline_keys(columns: pd.DataFrame | dict, suffix: str) -> list[str]:

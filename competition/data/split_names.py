@@ -40,6 +40,17 @@ def row_splits(table: Table, default: str) -> pd.Series:
     return splits.replace("train", "funlines") if default == "funlines" else splits
 
 
+def file_splits(table: Table, name: str, is_alone: bool, has_others: bool) -> pd.Series:
+    """Of a table that was found under `name`, beside others of its kind or not."""
+    default = "" if is_alone else named_split(name)
+    if has_others and not default and table.get("split") is None:
+        raise FunnierError(
+            f"{table.name}: nothing says what these {table.kind} are for. Put train, dev or test "
+            "in its name or in a `split` column, or move it out"
+        )
+    return row_splits(table, default or "train")
+
+
 def _splits_in(part: str) -> set[str]:
     words = re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", part.replace("FunLines", "Funlines"))
     splits = {_NAMES.get(re.sub("(set|data)$", "", word.lower()), "") for word in words} - {""}

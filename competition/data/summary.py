@@ -1,11 +1,13 @@
 """What a data file or folder holds, whichever kind it is."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from competition.data.columns import fold, is_given
 from competition.data.corpus import load_corpus
 from competition.data.humicroedit import LAYOUTS, marked, parse_edits, parse_pairs, refuse_coding
 from competition.data.ids import PAIR_ID, are_dates
@@ -20,7 +22,16 @@ from competition.data.sheets import UnknownFormat
 from competition.data.split_names import row_splits
 from competition.data.survey import OUTSIDE, Found, survey
 from competition.data.tables import Table, listing, read_table
+from competition.data.texts import (
+    OWN_COLUMNS,
+    label_candidates,
+    label_codes,
+    load_texts,
+    parse_text_labels,
+)
 from competition.data.unfun import load_unfun, read_unfun
+from competition.data.unfun_files import LAYOUTS as UNFUN_LAYOUTS
+from competition.data.unfun_files import first_rows
 
 _UNUSED = {
     "predictions": "predictions: not trained on",
@@ -47,7 +58,9 @@ def summarise(path: Path) -> Summary:
     table = read_table(path, LAYOUTS | PREDICTIONS | TEXTS)
     describe = {"edits": _edits, "pairs": _pairs, "predictions": _predictions, "texts": _texts}
     facts, rows = describe[table.kind](table)
-    if table.kind in LAYOUTS and table.get("split") is not None:
+    if unused := _unused_columns(table):
+        facts["not used"] = ", ".join(unused)
+    if table.kind != "predictions" and table.get("split") is not None:
         rows["split"] = row_splits(table, "train").tolist()
         facts["splits"] = _counts(rows["split"])
     if (dates := are_dates(rows["id"])).any():
@@ -62,13 +75,15 @@ def _folder(path: Path, found: list[Found]) -> Summary:
     """Each table's role, as a run would read it."""
     roles: dict[str, list[str]] = {}
     notes: list[str] = []
-    for load in (load_corpus, load_unfun):
+    only_texts = {table.kind for table in found} - {"predictions", OUTSIDE} == {"texts"}
+    loaders: list[Callable] = [load_texts] if only_texts else [load_corpus, load_unfun]
+    for load in loaders:
         with suppress(UnknownFormat):
             corpus = load(path)
             roles |= corpus.roles
             notes += corpus.notes
     for table in found:
-        if table.fault:
+        if table.fault and not only_texts:
             raise table.fault
     if not found:
         raise UnknownFormat(f"{path}: holds no table")
@@ -81,7 +96,10 @@ def _edits(table: Table) -> tuple[dict[str, str], pd.DataFrame]:
     facts = _overview("edits (subtask 1)", edits, "grade")
     if edits["grade"].notna().any():
         facts["grades"] = _spread(edits["grade"])
-    return facts, pd.DataFrame({"id": edits["id"], **_official_columns(edits, "")})
+    columns = {"id": edits["id"], **_official_columns(edits, "")}
+    if table.get("edited") is not None:
+        columns["edited"] = edits["before"] + edits["edit"] + edits["after"]
+    return facts, pd.DataFrame(columns)
 
 
 def _pairs(table: Table) -> tuple[dict[str, str], pd.DataFrame]:
@@ -108,8 +126,36 @@ def _predictions(table: Table) -> tuple[dict[str, str], pd.DataFrame]:
 
 
 def _texts(table: Table) -> tuple[dict[str, str], pd.DataFrame]:
+    candidates = label_candidates(table)
     rows = parse_texts(table)
-    return {"kind": "plain headlines", "rows": f"{len(rows):,}"}, rows
+    facts = {"kind": "texts" if candidates else "plain headlines", "rows": f"{len(rows):,}"}
+    if candidates[1:]:
+        facts["label"] = f"one of {', '.join(candidates)}: choose with --column label=HEADER"
+    elif candidates:
+        codes = label_codes(table, candidates[0])
+        rows["label"] = label = pd.Series(parse_text_labels(table, candidates[0], codes))
+        names = {number: name for name, number in codes.items()}
+        facts["label"] = (
+            f"{candidates[0]}: {_counts(label.map(names)) if codes else _spread(label)}"
+        )
+        facts["labelled"] = f"{label.notna().sum():,}"
+    return facts, rows
+
+
+def _unused_columns(table: Table) -> list[str]:
+    used = {"id", *(LAYOUTS | PREDICTIONS | TEXTS)[table.kind]}
+    if table.kind == "texts":
+        candidates = label_candidates(table)
+        used |= {*OWN_COLUMNS, *candidates[: len(candidates) == 1]}
+    elif table.kind in LAYOUTS:
+        sides = ("1", "2") if table.kind == "pairs" else ("",)
+        means = [
+            f"meanGrade{n}" if table.get(f"meanGrade{n}") is not None else f"grade{n}"
+            for n in sides
+        ]
+        used |= {"split", *means, *(f"grades{n}" for n in sides), *["group"] * is_given("group")}
+        used |= {"label" if table.kind == "pairs" else "edited"}
+    return [name for name in table.frame if fold(name) not in set(map(fold, used))]
 
 
 def _unfun(path: Path) -> Summary:
@@ -120,6 +166,11 @@ def _unfun(path: Path) -> Summary:
         "rows": f"{len(rows):,}",
         "headlines": f"{rows['funny'].nunique():,} funny",
     }
+    table = first_rows(path, UNFUN_LAYOUTS, 1) if path.suffix not in (".sql", ".gz") else None
+    if table and table.kind in UNFUN_LAYOUTS:
+        used = set(map(fold, (*UNFUN_LAYOUTS[table.kind], "split", "ratings")))
+        if unused := [name for name in table.frame if fold(name) not in used]:
+            facts["not used"] = ", ".join(unused)
     if "types" in rows:
         rows = rows.assign(types=rows["types"].map(", ".join))
     return Summary(facts, rows)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from competition.data import humicroedit, unfun_files
@@ -59,6 +59,8 @@ def tables_of(
 ) -> Iterator[list[Found]]:
     """The tables of these `kinds`. UnknownFormat says that there is none, and nothing else."""
     found = survey(path)
+    if "texts" in kinds:  # to other readers, such a table is a fault
+        found = [replace(own, fault=None) if own.kind == "texts" else own for own in found]
     ours = [table for table in found if table.kind in kinds]
     # A faulty table that nothing places may have been meant for any reader.
     doubtful = [table for table in found if table.fault and (table in ours or not table.placed)]
@@ -87,7 +89,7 @@ def _examine(file: Source, name: str, top: str, fetched: list[str]) -> Found | N
         return None if suffix["perhaps"] else Found(file, name, OUTSIDE)
     kind, fault = _kind(file)
     if kind == "texts":
-        fault = UnknownFormat(f"{file}: holds plain headlines, which are only for predicting")
+        fault = UnknownFormat(f"{file}: holds plain texts, which only the recipe texts trains on")
     if not fault:
         return Found(file, name, kind)
     looks_ours = kind in humicroedit.LAYOUTS or _SPLIT_FILE.search(name)

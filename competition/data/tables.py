@@ -12,12 +12,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from competition.data.columns import by_position, fold, renamed
 from competition.data.sheets import BadQuote, Rows, Source, UnknownFormat, reading, readings
 from competition.errors import FunnierError
 
 Layouts = Mapping[str, Sequence[str]]
 
 HEADER_SEARCH_ROWS = 50
+_WIDEST = 100
+_WORDS_IN_A_NAME = 3
+_HOW = "--column NAME=HEADER reads a column under another name"
+# The edited headline can stand in for the word that was put in.
+_STAND_INS = {"edited": "edit"}
 # A spreadsheet takes such text for a formula, unless an apostrophe stands before it.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -42,7 +48,7 @@ class Table:
 
     def get(self, column: str) -> pd.Series | None:
         """A column in any spelling, or None if the file lacks it."""
-        found = [at for at, name in enumerate(self.frame.columns) if _fold(name) == _fold(column)]
+        found = [at for at, name in enumerate(self.frame.columns) if fold(name) == fold(column)]
         if len(found) > 1:
             raise FunnierError(f"{self.name}: {len(found)} columns are named {column}")
         return self.frame.iloc[:, found[0]] if found else None
@@ -92,8 +98,8 @@ def iter_table(
     source = Path(path) if isinstance(path, str) else path
     with reading(source):
         name, kind, header, body = _find_table(source, layouts, quoting, columns)
-        spelling = {_fold(column): column for column in layouts[kind]}
-        header = [spelling.get(_fold(column), column) for column in header]
+        spelling = {fold(column): column for column in layouts[kind]}
+        header = [spelling.get(fold(column), column) for column in header]
         records = _records(name, header, body)
         done = 0
         while chunk := dict(itertools.islice(records, rows)):
@@ -114,7 +120,8 @@ def table_of(frame: pd.DataFrame, layouts: Layouts) -> Table:
         choices = "; or ".join(", ".join(needed) for needed in layouts.values())
         raise FunnierError(f"The DataFrame needs the columns {choices}")
     given = Table(kind, frame.set_axis(header, axis=1), "input")
-    needed = pd.DataFrame({name: np.asarray(given.get(name)) for name in layouts[kind]})
+    found = {name: given.get(name) for name in (*layouts[kind], *_STAND_INS)}
+    needed = pd.DataFrame({name: np.asarray(own) for name, own in found.items() if own is not None})
     strings = needed.astype(str).fillna("").apply(lambda column: column.str.strip())
     return Table(kind, strings.set_axis(range(1, len(frame) + 1)), given.name)
 
@@ -140,18 +147,18 @@ def _find_table(
     """Try each delimiter or sheet until one shows a known header (or the given width)."""
     seen: list[list[str]] = []
     for name, rows in readings(path, quoting):
-        for number, cells in _first_rows(rows):
-            header = [cell.strip() for cell in cells]
-            seen.append(header)
-            if columns is None:
+        for place, (number, cells) in enumerate(_first_rows(rows)):
+            if (given := by_position(len(cells)) or columns) is None:
+                seen.append(header := renamed([cell.strip() for cell in cells], not place))
                 if kind := _kind(header, layouts):
                     return name, kind, header, rows
-            elif len(cells) == len(columns) and (kind := _kind(columns, layouts)):
-                return name, kind, list(columns), itertools.chain([(number, cells)], rows)
+            elif len(cells) == len(given) and (kind := _kind(given, layouts)):
+                return name, kind, list(given), itertools.chain([(number, cells)], rows)
             else:
                 break
-    if columns is not None:
-        raise UnknownFormat(f"{path}: expected no header and the columns {', '.join(columns)}")
+    if given := by_position(_WIDEST) or columns:
+        names = ", ".join(name for name in given if not name.startswith("column "))
+        raise UnknownFormat(f"{path}: expected no header and the columns {names}")
     raise _header_error(path, seen, layouts)
 
 
@@ -166,8 +173,8 @@ def _kind(header: Sequence[str], layouts: Layouts) -> str | None:
 
 
 def _lacking(header: Sequence[str], needed: Sequence[str]) -> list[str]:
-    present = set(map(_fold, header))
-    return [column for column in needed if _fold(column) not in present]
+    present = {_STAND_INS.get(name, name) for name in map(fold, header)}
+    return [column for column in needed if fold(column) not in present]
 
 
 def _header_error(path: Source, seen: list[list[str]], layouts: Layouts) -> FunnierError:
@@ -180,16 +187,22 @@ def _header_error(path: Source, seen: list[list[str]], layouts: Layouts) -> Funn
 
     header, kind = max(
         itertools.product(seen, layouts),
-        key=lambda pair: (likeness(pair[0], layouts[pair[1]]), "id" in map(_fold, pair[0])),
+        key=lambda pair: (likeness(pair[0], layouts[pair[1]]), "id" in map(fold, pair[0])),
     )
     found = listing(map(_short, header), 12)
     if likeness(header, layouts[kind]):
         lacking = ", ".join(_lacking(header, layouts[kind]))
-        error = MissingColumn(f"{path}: missing column {lacking}; the header has {found}")
+        error = MissingColumn(f"{path}: missing column {lacking}; the header has {found}. {_HOW}")
         error.kind = kind
         return error
     expected = "; or ".join(", ".join(columns) for columns in list(layouts.values())[:4])
-    return UnknownFormat(f"{path}: expected a header with {expected}; found {found}")
+    how = _HOW
+    if any(len(cell.split()) > _WORDS_IN_A_NAME for cell in seen[0]):
+        how = (
+            "It seems to have no header. Add one, such as funny,serious; or give the columns by "
+            "number, as in --column funny=1 --column serious=2"
+        )
+    return UnknownFormat(f"{path}: expected a header with {expected}; found {found}. {how}")
 
 
 def _records(name: str, header: list[str], body: Rows) -> Rows:
@@ -206,11 +219,6 @@ def _records(name: str, header: list[str], body: Rows) -> Rows:
                 )
             cells = (cells + [""] * width)[:width]
         yield number, [c[1:] if c[:1] == "'" and FORMULA.match(c) else c for c in cells]
-
-
-def _fold(column: str) -> str:
-    # A byte-order mark, even a garbled one, must not hide the first column.
-    return re.sub(r"[\s_\-\ufeff]|ï»¿", "", column).lower()
 
 
 def _short(text: str) -> str:

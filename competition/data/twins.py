@@ -73,6 +73,14 @@ def twin_keys(texts: Iterable[str], most: int = MOST_TWINS) -> dict[str, str]:
     return {text: keys[first[number[key]]] for text, key in key_of.items()}
 
 
+def joined_groups(keys: pd.Series, groups: pd.Series) -> pd.Series:
+    """Rows that share a key, or a group that is not blank, get the first of their keys."""
+    codes, names = pd.factorize(keys, sort=True)
+    named = (groups != "").to_numpy()
+    links = [(codes[named], pd.factorize(groups)[0][named])] if named.any() else []
+    return pd.Series(names[_joined(np.arange(len(names)), iter(links))[codes]], keys.index)
+
+
 def _signatures(bags: list[tuple[int, list[str]]], left_out: int, shared: int) -> Signatures:
     """Owners and the hashes of their words without up to `left_out`, while `shared` remain."""
     by_length = defaultdict(list)

@@ -17,7 +17,7 @@ from competition.files import read_json, write_json
 from competition.members import BaseMember
 from competition.models.machine import available_memory
 from competition.models.pair_input import PairInput
-from competition.tasks import Task
+from competition.tasks import TASKS, Task
 
 LANGUAGE_MODEL, INPUT = "language-model", "input"
 _INDEX = "ensemble.json"
@@ -56,7 +56,9 @@ class Ensemble:
             name: [partial(members.load, folder / model) for model in own]
             for name, own in stored.pop("members").items()
         }
-        return cls(task, folder, models, Combiner.load(folder), **stored)
+        return cls(
+            TASKS[stored.pop("task", task.key)], folder, models, Combiner.load(folder), **stored
+        )
 
     def predict(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Each row's score, and its answer."""

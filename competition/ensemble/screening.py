@@ -35,7 +35,7 @@ class Screened(NamedTuple):
 def check_fit(member: BaseMember, rows: pd.DataFrame) -> None:
     """Raise if a fitted model diverged or collapsed. Its own training rows show that."""
     task, sample = member.task, member.sample(rows)
-    scores, targets, before = member.outputs(sample)[:, 0], task.targets(sample), member.untrained
+    scores, targets, before = member.quietly(sample)[:, 0], task.targets(sample), member.untrained
     if not np.isfinite(scores).all():
         raise DivergedError("It diverged: its predictions are not finite. Try a lower `lr`.")
     if len(sample) < _ENOUGH_TO_JUDGE or not np.ptp(targets):
@@ -44,7 +44,7 @@ def check_fit(member: BaseMember, rows: pd.DataFrame) -> None:
     if task.loss(scores, targets) > max(_FAR_OFF * task.constant_loss(targets), 2 * at_first):
         span = f"{scores.min():.3g} to {scores.max():.3g}"
         raise DivergedError(f"It diverged: its scores run from {span}. Try a lower `lr`.")
-    flat = _FLAT_SPREAD
+    flat = _FLAT_SPREAD * (targets.std() if task.has_own_scale else 1)
     if len(rows) < ENOUGH_TO_LEARN:
         flat = 0.0 if before is None else min(flat, before.std() / _SHRUNK)
     if (answers := task.bounded(scores)).std() <= flat:

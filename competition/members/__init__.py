@@ -37,7 +37,7 @@ def create(task: Task, settings: dict) -> BaseMember:
 
 def save(member: BaseMember, folder: Path) -> None:
     write_json(
-        folder / _INDEX, {"task": member.task.name, **member.settings.model_dump(mode="json")}
+        folder / _INDEX, {"task": member.task.key, **member.settings.model_dump(mode="json")}
     )
     member.save(folder)
 

@@ -40,12 +40,16 @@ class BaseMember:
     """Fits on rows, saves itself, and predicts rows. Importing its file must not import torch."""
 
     Settings: ClassVar[type[MemberSettings]] = MemberSettings
-    tasks: ClassVar[tuple[str, ...]] = ("edits", "pairs", "unfun")
+    tasks: ClassVar[tuple[str, ...]] = ("edits", "pairs", "unfun", "texts")
 
     def __init__(self, task: Task, settings: Any) -> None:
         self.task, self.settings = task, settings
         self.progress = lambda done, total: None
         """Call it as the work goes on."""
+        self.on_loss = lambda step, loss: None
+        """Call it with the training loss, now and then."""
+        self.on_the_way = lambda step, total: None
+        """Call it after each step of `fit`, if `predict` can answer there."""
         self.scratch: Path | None = None
         """A folder that outlives a kill during `fit`."""
         self.prepared: list[Path] = []
@@ -92,6 +96,14 @@ class BaseMember:
             kind = self.settings.kind
             raise FunnierError(f"The member {kind} gave {len(found)} scores for {len(rows)} rows.")
         return found.reshape(len(rows), -1)
+
+    def quietly(self, rows: pd.DataFrame) -> np.ndarray:
+        """`outputs` in the course of other work, whose progress must not start again."""
+        progress, self.progress = self.progress, lambda done, total: None
+        try:
+            return self.outputs(rows)
+        finally:
+            self.progress = progress
 
     def sample(self, rows: pd.DataFrame, count: int = 128) -> pd.DataFrame:
         """The training rows on which a fit is checked."""

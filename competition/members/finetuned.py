@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
+from competition.errors import FunnierError
+from competition.files import read_json, write_json
 from competition.members.base import BaseMember, MemberSettings
 from competition.models import heads
 from competition.models.examples import Examples, Text
@@ -24,6 +26,9 @@ from competition.tasks import Task, edits, pairs, unfun
 
 if TYPE_CHECKING:
     from competition.models.network import Network
+
+_SCALE = "scale.json"
+_USUAL_SPREAD = 0.6  # Humicroedit's
 
 
 class NetworkSettings(MemberSettings, ModelSettings):
@@ -120,13 +125,31 @@ class HeadlineScorer(NetworkSettings):
         return np.column_stack([(answers[:, 0] - answers[:, 1]) / 2, answers])
 
 
+class TextScorer(NetworkSettings):
+    head: str = Field("single", description="For ratings, `single` stands for `score`.")
+    pooling: Literal["span", "first", "mean"] = Field(
+        "first", description="The summary token, or the mean of the words."
+    )
+
+    @model_validator(mode="after")
+    def _scores_texts(self) -> Self:
+        self.require_head("texts")
+        return self
+
+    def examples(self, task: Task, rows: pd.DataFrame) -> Examples:
+        return Examples.of(list(rows["id"]), task.texts(rows), task.targets(rows), rows["weight"])
+
+
 class Member(BaseMember):
     settings: NetworkSettings
     network: "Network"
+    scale = 1.0, 0.0
+    """The factor and the offset from the network's scores to the task's."""
     _SETTINGS: ClassVar[dict] = {
         "edits": EditScorer,
         "pairs": PairClassifier,
         "unfun": HeadlineScorer,
+        "texts": TextScorer,
     }
 
     @classmethod
@@ -143,11 +166,18 @@ class Member(BaseMember):
 
         def start() -> "Network":
             self.network = self.new_network(seed)
-            self.untrained = self.outputs(self.sample(rows))[:, 0]
+            self.untrained = self.quietly(self.sample(rows))[:, 0]
             return self.network
 
+        def stepped(step: int, total: int) -> None:
+            self.progress(step, total)
+            self.on_the_way(step, total)
+
         examples = self.settings.examples(self.task, rows)
-        done = train(start, examples, seed, checkpoint_folder=self.scratch, progress=self.progress)
+        if self.task.has_own_scale:
+            self._standardise(examples.targets[:, 0])
+        how: dict[str, Any] = {"checkpoint_folder": self.scratch, "on_loss": self.on_loss}
+        done = train(start, examples, seed, progress=stepped, **how)
         return {
             "examples": len(examples),
             "curve": [(step, round(loss, 5)) for step, loss in done.curve],
@@ -159,7 +189,18 @@ class Member(BaseMember):
         from competition.models.prediction import predict
 
         texts = self.settings.texts(self.task, rows)
-        return self.settings.outputs(predict(self.network, texts, progress=self.progress))
+        (factor, offset), was_training = self.scale, self.network.training
+        found = self.settings.outputs(predict(self.network, texts, progress=self.progress))
+        self.network.train(was_training)
+        return found.astype(float) * factor + offset
+
+    def _standardise(self, targets: np.ndarray) -> None:
+        """In place, to the spread that our rates suit."""
+        if self.settings.head == "grades":
+            raise FunnierError("The head grades is for grades from 0 to 3; use the head score.")
+        ordered = np.sort(targets).astype(float)
+        self.scale = factor, offset = (ordered.std() / _USUAL_SPREAD or 1.0), ordered.mean()
+        targets[:] = (targets - offset) / factor
 
     def count_cut(self, rows: pd.DataFrame) -> int:
         return self.network.count_cut(self.settings.texts(self.task, rows))
@@ -175,8 +216,12 @@ class Member(BaseMember):
     def save(self, folder: Path) -> None:
         # Unfun's recipe keeps a dozen networks to look into.
         self.network.save(folder, half=self.task.name == "unfun")
+        if self.task.has_own_scale:
+            write_json(folder / _SCALE, self.scale)
 
     def load(self, folder: Path) -> None:
         from competition.models.network import Network
 
         self.network = Network.load(folder)
+        if self.task.has_own_scale:
+            self.scale = tuple(read_json(folder / _SCALE))

@@ -75,17 +75,23 @@ class EditProbe(ProbeSettings):
         return [prompts.edit_prompts(self.prompt, rows, side) for side in sides]
 
 
-class HeadlineProbe(ProbeSettings):
+class TextProbe(ProbeSettings):
     fields = prompts.TEXT_FIELDS
-    prompt: str = Field("{text}", description="With `{text}` where the headline goes.")
+    prompt: str = Field("{text}", description="With `{text}` where the text goes.")
+
+    def texts(self, task: Task, rows: pd.DataFrame) -> list[list[Text]]:
+        return [prompts.text_prompts(self.prompt, rows["text"].tolist())]
+
+
+class HeadlineProbe(TextProbe):
     title_case: bool = Field(False, description="Every headline in title case, not lower case.")
     pair_share: float = Field(
-        0.5, ge=0, le=1, description="Weight of a pair's order, against its two labels."
+        0.0, ge=0, le=1, description="Weight of a pair's order, against its two labels."
     )
 
     def texts(self, task: Task, rows: pd.DataFrame) -> list[list[Text]]:
-        texts = map(capwords if self.title_case else str.lower, rows["text"].tolist())
-        return [prompts.text_prompts(self.prompt, list(texts))]
+        texts = [capwords(t) if self.title_case else t.lower() for t in rows["text"].tolist()]
+        return [prompts.text_prompts(self.prompt, texts)]
 
 
 class Member(BaseMember):
@@ -93,7 +99,7 @@ class Member(BaseMember):
 
     @classmethod
     def settings_class(cls, task: Task) -> type[MemberSettings]:
-        return HeadlineProbe if task.name == "unfun" else EditProbe
+        return {"unfun": HeadlineProbe, "texts": TextProbe}.get(task.name, EditProbe)
 
     def prepare(self, rows: pd.DataFrame, folder: Path) -> dict[str, Any]:
         texts = [text for own in self.settings.texts(self.task, rows) for text in own]
@@ -111,7 +117,8 @@ class Member(BaseMember):
             rows["headline"].map(assign_folds(rows["headline"], _INNER_FOLDS, seed)) == 0
         ).to_numpy()
         mean = 0.5 if task.is_symmetric else np.average(targets, weights=weights)
-        design = Design(first, *second or [np.full(len(rows), -1)], targets - mean, weights, held)
+        minus = second[0] if second else np.full(len(rows), -1)
+        design = Design(first, minus, targets - mean, weights, held)
         head = fit_ridge_head(states, self._with_pairs(design, rows))
         scale, shift = 1.0, mean
         if not task.is_regression:  # a score is a logit

@@ -13,7 +13,9 @@ from competition.models.encoders import TransformerEncoder
 from competition.models.settings import ModelSettings
 from competition.models.sources import revision
 
-_WEIGHTS = "adapter_model.safetensors"
+# One level down, or a transformers pipeline would take it up and add a random head.
+_FOLDER = "adapter"
+_WEIGHTS = f"{_FOLDER}/adapter_model.safetensors"
 
 
 def add_adapters(encoder: TransformerEncoder, settings: ModelSettings) -> peft.PeftModel:
@@ -44,7 +46,7 @@ def save_adapters(adapted: peft.PeftModel, folder: Path, *, half: bool = False) 
     """In peft's own format."""
     config = adapted.peft_config["default"]
     config.target_modules = sorted(config.target_modules)  # a set is written in any order
-    config.save_pretrained(str(folder))
+    config.save_pretrained(str(folder / _FOLDER))
     weights = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
     save_file({name: w.half() if half else w for name, w in weights.items()}, folder / _WEIGHTS)
 
@@ -52,7 +54,7 @@ def save_adapters(adapted: peft.PeftModel, folder: Path, *, half: bool = False) 
 def load_adapters(encoder: TransformerEncoder, folder: Path) -> None:
     """They are merged into the encoder, unless its weights are too coarse to hold them."""
     is_exact = all(weight.dtype == torch.float32 for weight in encoder.parameters())
-    config = peft.LoraConfig.from_pretrained(str(folder))
+    config = peft.LoraConfig.from_pretrained(str(folder / _FOLDER))
     config.base_model_name_or_path = None  # or peft warns that the cache's folder is another name
     adapted = peft.get_peft_model(encoder.model, config)
     peft.set_peft_model_state_dict(adapted, load_file(folder / _WEIGHTS))

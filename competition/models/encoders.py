@@ -84,7 +84,7 @@ class TransformerEncoder(Encoder):
         if config.model_type == "xlnet":
             self.layout = "left-padded"
         self._loaded_attention = config._attn_implementation
-        self._has_types = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
+        self.has_types = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
 
     @classmethod
     def load(
@@ -159,6 +159,8 @@ class TransformerEncoder(Encoder):
         weights = self.model.state_dict()
         if half:
             weights = {k: w.half() if w.is_floating_point() else w for k, w in weights.items()}
+        # With no labels, a classifier that transformers puts on top fails, and cannot guess.
+        self.model.config.id2label, self.model.config.label2id = {}, {}
         self.model.save_pretrained(folder, state_dict=weights)
         self.hub_tokenizer.save_pretrained(folder)
 
@@ -168,7 +170,7 @@ class TransformerEncoder(Encoder):
     def inputs(self, batch: Batch[Tensor]) -> dict[str, Any]:
         """The keyword arguments of the transformers model."""
         inputs: dict[str, Any] = {"input_ids": batch.ids}
-        if self._has_types:
+        if self.has_types:
             inputs["token_type_ids"] = batch.types
         if self.layout != "packed":
             return inputs | {"attention_mask": (batch.segments > 0).long()}

@@ -84,7 +84,7 @@ class Network(nn.Module):
         return network
 
     def save(self, folder: Path, *, half: bool = False) -> None:
-        """The folder is also a transformers checkpoint of the encoder, or a peft adapter of it."""
+        """The folder is also a transformers checkpoint of the encoder, or holds a peft adapter."""
         assert isinstance(self.encoder, TransformerEncoder)
         if self.settings.lora_rank:
             save_base(self.settings.encoder, folder)

@@ -35,6 +35,11 @@ def revision(name: str) -> str:
     return _content_hash(stamps)
 
 
+def folder_of(name: str) -> Path:
+    """It has the model's config.json; a hub model's other files are there once it has loaded."""
+    return Path(name) if Path(name).is_dir() else _snapshot(name)
+
+
 def save_base(name: str, folder: Path) -> None:
     """For a model that is saved without the pretrained one that it needs."""
     source = str(Path(name).absolute()) if Path(name).is_dir() else name.partition("@")[0]
@@ -61,8 +66,7 @@ def read_from(name: str, read: Callable[[str, str | None], Read]) -> Read:
     Given a hub name, transformers asks the hub even about files that it has. So a cached model is
     read as a folder, and by name only when that fails.
     """
-    is_folder = Path(name).is_dir()
-    folder = Path(name) if is_folder else _snapshot(name)
+    is_folder, folder = Path(name).is_dir(), folder_of(name)
     try:
         return read(str(folder), None)
     except FunnierError:

@@ -45,7 +45,7 @@ def read_states(
     if lacking.all():
         return read(texts)
     if lacking.any():
-        states[lacking] = read([texts[at] for at in np.flatnonzero(lacking)])
+        states[lacking] = read([texts[at] for at in np.flatnonzero(lacking).tolist()])
     return states
 
 

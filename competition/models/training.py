@@ -41,6 +41,7 @@ def train(
     *,
     checkpoint_folder: Path | None = None,
     progress: Progress | None = None,
+    on_loss: Callable[[int, float], None] = lambda step, loss: None,
 ) -> Trained:
     """Train the network that `create` makes.
 
@@ -52,7 +53,9 @@ def train(
     examples, passes = examples.in_content_order(), 1
     while True:
         try:
-            return _Run(create(), examples, seed, passes).finish(checkpoint_folder, progress)
+            return _Run(create(), examples, seed, passes, on_loss).finish(
+                checkpoint_folder, progress
+            )
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
@@ -66,7 +69,10 @@ def train(
 
 
 class _Run:
-    def __init__(self, network: Network, examples: Examples, seed: int, passes: int) -> None:
+    def __init__(
+        self, network: Network, examples: Examples, seed: int, passes: int, on_loss: Callable
+    ) -> None:
+        self.on_loss = on_loss
         self.network, self.examples, self.seed = network, examples, seed
         self.result = Trained(network, passes_per_step=passes)
         settings, layout = network.settings, network.encoder.layout
@@ -150,6 +156,7 @@ class _Run:
             other = ", or `precision=fp32`" if self.optimiser.scaler.is_enabled() else ""
             raise DivergedError(f"The loss is {loss} at step {step}. Try a lower `lr`{other}.")
         self.result.curve.append((step, loss))
+        self.on_loss(step, loss)
 
     def _state(self, epochs_done: int) -> dict[str, Tensor]:
         return {

@@ -11,17 +11,15 @@ from competition.data.humicroedit import edit_keys
 from competition.metrics import edit_metrics
 from competition.models.examples import Text
 from competition.models.forms import edit_texts
-from competition.tasks.task import Task
+from competition.tasks.task import Regression
 
 _TEXT = ["before", "word", "after", "headline", "edit"]
 
 
-class Edits(Task):
+class Edits(Regression):
     """Rows have `before`, `word`, `after` and `edit`; labelled ones `grade` and `grades`."""
 
-    name, label, metric = "edits", "grade", "rmse"
-    transform = np.sqrt
-    is_regression = True
+    name, label = "edits", "grade"
 
     def texts(self, rows: pd.DataFrame) -> list[Text]:
         return edit_texts(rows, "replaced")
@@ -56,30 +54,22 @@ class Edits(Task):
     def bounded(self, scores: np.ndarray) -> np.ndarray:
         return scores.clip(0, MAX_GRADE)
 
-    def answers(self, scores: np.ndarray) -> np.ndarray:
-        return self.bounded(scores)
-
-    def per_row(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-        rows = rows[rows["grade"].notna()]
-        return rows, ((rows["pred"] - rows["grade"]) ** 2).to_numpy()
-
     def metrics(self, rows: pd.DataFrame, values: np.ndarray) -> dict[str, Any]:
         return edit_metrics(rows["grade"], rows["pred"])
-
-    def constant(self, training: pd.DataFrame) -> float:
-        return float(np.sort(training["grade"]).mean())
-
-    def loss(self, scores: np.ndarray, targets: np.ndarray) -> float:
-        return float(np.sqrt(np.mean((scores - targets) ** 2)))
-
-    def constant_loss(self, targets: np.ndarray) -> float:
-        return float(targets.std())
 
     def sort_keys(self, rows: pd.DataFrame) -> pd.Series:
         return edit_keys(rows)
 
 
-EDITS = Edits()
+class ScaledEdits(Edits):
+    key = "scaled-edits"
+    has_own_scale = True
+
+    def bounded(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+
+EDITS, SCALED_EDITS = Edits(), ScaledEdits()
 
 
 def centred(sources: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:

@@ -17,14 +17,22 @@ class Task:
     """
 
     name: str
+    """That of its stage in a recipe."""
+    key = ""
+    """Its key in TASKS, where that is not its name."""
     label = "label"
     """The column that holds the answer."""
     metric = "accuracy"
     transform: Transform | None = None
     """From the mean of `per_row` to the metric."""
     is_regression = False
+    has_own_scale = False
+    """Whether its grades can be of any size."""
     is_symmetric = False
     """Whether a score changes sign with the order of a row's sides, and so has no intercept."""
+
+    def __init__(self) -> None:
+        self.key = self.key or self.name
 
     def texts(self, rows: pd.DataFrame) -> list[Text]:
         """Each row as one or two sentences."""
@@ -98,6 +106,30 @@ class Task:
         if constant is not None:
             found["constant"] = self.metrics(*self.per_row(rows.assign(pred=constant)))[self.metric]
         return found
+
+
+class Regression(Task):
+    """A task whose score is a grade."""
+
+    metric = "rmse"
+    transform = np.sqrt
+    is_regression = True
+
+    def answers(self, scores: np.ndarray) -> np.ndarray:
+        return self.bounded(scores)
+
+    def per_row(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+        rows = rows[rows[self.label].notna()]
+        return rows, ((rows["pred"] - rows[self.label]) ** 2).to_numpy()
+
+    def constant(self, training: pd.DataFrame) -> float:
+        return float(np.sort(training[self.label]).mean())
+
+    def loss(self, scores: np.ndarray, targets: np.ndarray) -> float:
+        return float(np.sqrt(np.mean((scores - targets) ** 2)))
+
+    def constant_loss(self, targets: np.ndarray) -> float:
+        return float(targets.std())
 
 
 def main_metric(scores: dict[str, Any]) -> str:

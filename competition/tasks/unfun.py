@@ -1,16 +1,17 @@
 """Unfun.me: is this headline the satirical one? A score is the logit that it is."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from competition.models.examples import Text
 from competition.tasks.task import Task
+from competition.tasks.texts import Texts, hits
 
 SIDES = ["funny", "serious"]
 
 
-class Unfun(Task):
+class Unfun(Texts):
     """Rows have `text`, which is their id too; labelled ones `label` (1 is funny) and `pair`.
 
     A model may give two more outputs: a headline's term as the first, and as the second, of a pair.
@@ -18,32 +19,11 @@ class Unfun(Task):
 
     name = "unfun"
 
-    def texts(self, rows: pd.DataFrame) -> list[Text]:
-        return list(map(Text, rows["text"].tolist()))
-
-    def targets(self, rows: pd.DataFrame) -> np.ndarray:
-        return rows["label"].to_numpy(dtype=float)
-
     def taught(self, rows: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
-        return rows.assign(label=expit(scores), pair="")
+        return super().taught(rows, scores).assign(pair="")
 
-    def recombined(self, rows: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
-        """A new headline has one word of another in place of one of its own."""
-        known = rows[["text", "headline"]].sort_values(["text", "headline"]).drop_duplicates("text")
-        words, rng = " ".join(known["text"]).split(), np.random.default_rng(seed)
-        new = known.iloc[rng.integers(len(known), size=count)]
-        texts = [text.split() for text in new["text"].tolist()]
-        for text in texts:
-            text[rng.integers(len(text))] = words[rng.integers(len(words))]
-        both = pd.concat([known, new.assign(text=list(map(" ".join, texts)))])
-        return both.assign(id=both["text"]).drop_duplicates("id", ignore_index=True)
-
-    def answers(self, scores: np.ndarray) -> np.ndarray:
-        return expit(scores)
-
-    def per_row(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-        rows = rows[rows["label"].notna()]
-        return rows, hits((rows["pred"] - 0.5) * (2 * rows["label"] - 1))
+    def metrics(self, rows: pd.DataFrame, values: np.ndarray) -> dict[str, Any]:
+        return Task.metrics(self, rows, values)
 
     def constant(self, training: pd.DataFrame) -> float:
         return 0.5
@@ -61,6 +41,8 @@ class Unfun(Task):
 class UnfunPaired(Unfun):
     """The same scores, judged by whether the funny side of a pair has the higher one."""
 
+    key = "unfun-paired"
+
     def per_row(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
         serious = rows[rows["label"] == 0].set_index("pair")["pred"]
         funny = rows[(rows["label"] == 1) & rows["pair"].isin(serious.index)]
@@ -68,11 +50,6 @@ class UnfunPaired(Unfun):
 
 
 UNFUN, UNFUN_PAIRED = Unfun(), UnfunPaired()
-
-
-def hits(leads: object) -> np.ndarray:
-    """From the lead of the right answer over the wrong one. A tie is half a hit."""
-    return (np.sign(np.asarray(leads, dtype=float)) + 1) / 2
 
 
 def rows_of(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ note: >-
   Our files overlap, so they repeat more pairs than one dump would.
 settings:
   unfun.members:
-    {bow: null, lstm: null, transformer: null, distilbert: null, roberta: null, ours: null, ours-edits: null}
+    {bow: null, lstm: null, transformer: null, distilbert: null, roberta: null, ours: null, ours-probe: null}
   unfun.members.bert: {setups: [ours], head: single, attention: none, seeds: 1}
   unfun.stack: null
   unfun.keep_weights: false

@@ -104,8 +104,6 @@ def _ours(
     texts, curve = settings.texts(EDITS, dev), []
 
     def progress(step: int, total: int) -> None:
-        if not member.network.training:  # a member predicts a few rows before it trains
-            return
         clock.tick(step, total)
         if step * checks // total > (step - 1) * checks // total:
             stopped = clock.now()

@@ -15,6 +15,7 @@ from pipelines.cli.breakdown import breakdown
 from pipelines.cli.check import check
 from pipelines.cli.compare import compare
 from pipelines.cli.explain import explain
+from pipelines.cli.export import export
 from pipelines.cli.fetch import fetch
 from pipelines.cli.predict import predict
 from pipelines.cli.rate import rate
@@ -32,7 +33,7 @@ app = typer.Typer(
 )
 _TRAINING = run, tune, ablate, report, bench
 _FILES = fetch, check, score, compare, breakdown
-_SAVED_MODELS = predict, rate, explain
+_SAVED_MODELS = predict, rate, explain, export
 for command in (*_TRAINING, *_FILES, *_SAVED_MODELS):
     app.command()(command)
 

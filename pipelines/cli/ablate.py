@@ -15,6 +15,7 @@ def ablate(
         Argument(metavar="STUDY... [key=value ...]", help="Shipped names or YAML files."),
     ],
     data: options.DataPath = None,
+    column: options.Columns = None,
     download: options.Download = False,
     out: options.Out = None,
     store: options.Store = None,
@@ -33,6 +34,8 @@ def ablate(
     from pipelines.engine.executors import pending
     from pipelines.engine.store import JobStore
     from pipelines.recipes.config import parse_overrides
+    from pipelines.recipes.estimate import estimate
+    from pipelines.recipes.run import warn_if_long
     from pipelines.report import check_report, write_report
     from pipelines.studies.ablation import Ablation, to_run, train
     from pipelines.studies.records import RecordStore
@@ -49,7 +52,9 @@ def ablate(
     if unknown := [row for row in only or [] if row not in rows]:
         raise FunnierError(f"--only: no row is named {unknown[0]!r}; there are: {'; '.join(rows)}")
 
-    place = options.workplace(data, download, device, gpus, scheduler, overrides.get("precision"))
+    place = options.workplace(
+        data, download, device, gpus, scheduler, overrides.get("precision"), column
+    )
     by_folder: dict[Path, list[Ablation]] = {}
     for name, study in studies.items():
         only_shows = published and not record and not Path(name).is_file()
@@ -60,9 +65,12 @@ def ablate(
     for folder, jobs, ablations in groups:
         for ablation in ablations:
             ablation.list_jobs(jobs) if dry_run else ablation.prepare(folder, jobs)
+        wanted, keep = to_run(ablations, jobs)
+        waiting = pending(jobs, wanted, keep)
         if dry_run:
-            say(f"{len(pending(jobs, *to_run(ablations, jobs)))} distinct jobs to do.")
+            say(f"{len(waiting)} distinct jobs to do: {estimate(waiting, keep)}.")
         else:
+            warn_if_long(waiting, keep)
             check_report(folder)
     for folder, jobs, ablations in [] if dry_run else groups:
         with options.executor(jobs, gpus, scheduler) as executor:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from competition.errors import FunnierError
+from pipelines.cli import options
 
 
 def breakdown(
@@ -17,6 +18,7 @@ def breakdown(
     listing: Annotated[
         Path | None, Option("--list", help="Write the test headlines to this new file, as id,text.")
     ] = None,
+    column: options.Columns = None,
 ) -> None:
     """Accuracy of your Unfun predictions by humour type and by the size of the edit."""
     import numpy as np
@@ -34,7 +36,8 @@ def breakdown(
         raise FunnierError("Give a predictions file, or --list FILE for the headlines to predict.")
     if listing and listing.exists():
         raise FunnierError(f"{listing} is in the way. Move it, or choose another name.")
-    corpus = load_unfun(data, seed)
+    with options.renaming(column):
+        corpus = load_unfun(data, seed)
     test = corpus.pairs[corpus.pairs["split"] == "test"]
     if listing:
         texts = texts_of(test)

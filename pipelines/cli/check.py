@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from competition.errors import FunnierError
+from pipelines.cli import options
 
 
 def check(
@@ -13,12 +14,14 @@ def check(
         Path, typer.Argument(metavar="FILE|FOLDER", help="A table, or a folder or zip of tables.")
     ],
     rows: Annotated[bool, typer.Option("--rows", help="Print the file as clean CSV.")] = False,
+    column: options.Columns = None,
 ) -> None:
     """Say what a data file holds, or what each table in a folder is used for."""
     from competition.data.export import csv_text
     from competition.data.summary import summarise
 
-    summary = summarise(file)
+    with options.renaming(column):
+        summary = summarise(file)
     if rows:
         if summary.rows is None:
             raise FunnierError(f"{file}: --rows prints one table; name a file in it")

@@ -19,7 +19,10 @@ def explain(
     score = predictor.score(headline, edit)
     options.note_cuts(predictor)
     effects = predictor.explain(headline, edit)
-    typer.echo(f"{'Funniness (0 to 3)' if edit else 'Probability of funny'}: {score:.2f}")
+    if edit:
+        typer.echo(f"Funniness: {score:.2f}, {options.standing(predictor, score)}".rstrip(", "))
+    else:
+        typer.echo(f"{predictor.text_scores_are.capitalize()}: {score:.2f}")
     width, largest = effects["word"].str.len().max(), effects["effect"].abs().max() or 1
     for word, effect in effects.itertuples(index=False):
         bar = ("+" if effect > 0 else "-") * round(_BAR_WIDTH * abs(effect) / largest)

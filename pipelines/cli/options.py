@@ -1,7 +1,7 @@
 """The arguments and options that several commands share."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -20,12 +20,23 @@ DOWNLOADS = Path("data")
 DataPath = Annotated[
     Path | None, Option("--data", help="The official zip or folder, or a file of your own.")
 ]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="NAME=HEADER",
+        help="Read your column HEADER as id, text, label, original, edit, edited, grade, group "
+        "or split. Repeat it for more.",
+    ),
+]
 Download = Annotated[bool, Option("--download", help="Fetch the official data into data/.")]
 Out = Annotated[Path | None, Option("--out", help="Where results go.  [default: runs/NAME]")]
 Store = Annotated[
     Path | None, Option("--store", help="A job store to share.  [default: jobs/ in --out]")
 ]
-DryRun = Annotated[bool, Option("--dry-run", help="List the jobs, and why each has to run.")]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="List the jobs, why each has to run, and what they take.")
+]
 Gpus = Annotated[str | None, Option("--gpus", help="One worker for each card, such as 0,1.")]
 Scheduler = Annotated[str | None, Option("--scheduler", help="The address of a Dask cluster.")]
 Published = Annotated[
@@ -61,6 +72,7 @@ def workplace(
     gpus: str | None,
     scheduler: str | None,
     precision: object,
+    columns: list[str] | None,
 ) -> "Workplace":
     """Says first what the jobs will run on. `precision` is the override, if there is one."""
     from competition.models.machine import choose_device, probe
@@ -86,7 +98,22 @@ def workplace(
         from competition.data.download import fetch
 
         data = fetch(DOWNLOADS)
-    return Workplace(data, machine.precision)
+    return Workplace(data, machine.precision, named_columns(columns))
+
+
+def named_columns(words: list[str] | None) -> dict[str, str]:
+    parts = [word.partition("=") for word in words or []]
+    if odd := ["".join(part) for part in parts if not all(part)]:
+        raise FunnierError(f"--column {odd[0]}: give NAME=HEADER, such as text=headline.")
+    if len({name for name, _, _ in parts}) < len(parts):
+        raise FunnierError("--column gives one name two headers.")
+    return {name: header for name, _, header in parts}
+
+
+def renaming(words: list[str] | None) -> AbstractContextManager:
+    from competition.data import columns
+
+    return columns.renaming(named_columns(words))
 
 
 @contextmanager
@@ -107,6 +134,16 @@ def note_cuts(model: "predictor.Predictor") -> None:
         echo(
             f"{model.cut:,} text(s) were longer than `max_length`, and were read in part.", err=True
         )
+
+
+def standing(model: "predictor.Predictor", score: float) -> str:
+    found = model.percentile(score)
+    # The model has seen too few edits to say "all".
+    return (
+        ""
+        if found is None
+        else f"funnier than {min(found, 99):.0f}% of the edits that people wrote"
+    )
 
 
 def names_and_overrides(words: list[str]) -> tuple[list[str], list[str]]:

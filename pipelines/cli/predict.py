@@ -1,5 +1,6 @@
 """funnier predict"""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ def predict(
         Path | None,
         typer.Option(help="A .csv, .tsv, .xlsx, .jsonl or CodaLab .zip.  [default: the terminal]"),
     ] = None,
+    column: options.Columns = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
 ) -> None:
@@ -33,14 +35,17 @@ def predict(
     from pipelines.engine.outputs import Outputs
 
     choose_device(device)
-    predictor, ids = options.open_model(model, precision), read_ids(file, INPUTS)
+    predictor = options.open_model(model, precision)
+    with options.renaming(column):
+        ids, tables = read_ids(file, INPUTS), iter_table(file, INPUTS)
+        first = next(tables)  # finds the header
     if out:
-        write = writer_for(out, next(iter_table(file, INPUTS)).kind, len(ids))
+        write = writer_for(out, first.kind, len(ids))
         outputs = Outputs(out.parent, f"file-{out.name}", [out.name])
         outputs.check()
     blocks = []
     with recycled_memory():
-        for answers in predictor.predict_blocks(iter_table(file, INPUTS)):
+        for answers in predictor.predict_blocks(chain([first], tables)):
             blocks.append(answers)
             if out:
                 say(f"Predicted {sum(map(len, blocks)):,} of {len(ids):,} rows")

@@ -1,10 +1,12 @@
 """funnier run"""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from competition.errors import FunnierError
 from pipelines.cli import options
 
 
@@ -14,6 +16,7 @@ def run(
         Argument(metavar="RECIPE... [key=value ...]", help="Shipped names or YAML files."),
     ] = None,
     data: options.DataPath = None,
+    column: options.Columns = None,
     download: options.Download = False,
     out: options.Out = None,
     store: options.Store = None,
@@ -26,8 +29,11 @@ def run(
     ] = None,
     published: options.Published = False,
     record: options.Record = False,
+    tensorboard: Annotated[
+        bool, Option("--tensorboard", help="Log the loss to tensorboard/ in the run's folder.")
+    ] = False,
 ) -> None:
-    """Train and score recipes: demo, quick, paper, paper-short, best, best-cpu, unfun, or yours."""
+    """Train and score recipes: demo, quick, paper, paper-short, best, unfun, satire, texts, or yours."""
     from pipelines.engine.console import say
     from pipelines.engine.store import JobStore
     from pipelines.recipes import run as runner
@@ -36,10 +42,16 @@ def run(
     from pipelines.report import check_report, write_report
     from pipelines.studies.records import RecordStore
 
+    if tensorboard and (gpus or scheduler or not find_spec("tensorboard")):
+        raise FunnierError(
+            "--tensorboard is for one process, and needs: pip install '.[tensorboard]'"
+        )
     names, settings = options.names_and_overrides(words or [])
     overrides = parse_overrides(settings)
     recipes = {name: load_recipe(name, overrides) for name in names or ["demo"]}
-    place = options.workplace(data, download, device, gpus, scheduler, overrides.get("precision"))
+    place = options.workplace(
+        data, download, device, gpus, scheduler, overrides.get("precision"), column
+    )
     runs = []
     for name, recipe in recipes.items():
         folder = out if out and len(recipes) == 1 else (out or Path("runs")) / recipe.name
@@ -54,6 +66,7 @@ def run(
             check_report(folder)
     for name, plan, folder, jobs in [] if dry_run else runs:
         with options.executor(jobs, gpus, scheduler) as executor:
+            executor.logs = folder / "tensorboard" if tensorboard else None
             runner.run(plan, folder, executor, name, overrides)
         if record and isinstance(jobs, RecordStore):
             jobs.record_all(plan.papers)

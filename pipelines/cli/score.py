@@ -12,12 +12,14 @@ from pipelines.cli import options
 def score(
     submission: Annotated[Path, typer.Argument(help="A CodaLab zip, or a table of id,pred.")],
     gold: Annotated[Path, typer.Option(metavar="FILE", help="The labelled edits or pairs.")],
+    column: options.Columns = None,
     as_json: options.Json = False,
 ) -> None:
     """Score predictions with the official metrics."""
     from competition.submission import score as score_files
 
-    metrics = score_files(submission, gold)
+    with options.renaming(column):
+        metrics = score_files(submission, gold)
     if as_json:
         typer.echo(json.dumps(metrics))
         return

@@ -18,6 +18,7 @@ def tune(
         str | None, Option(help="A search space: a shipped name or a YAML file.")
     ] = None,
     data: options.DataPath = None,
+    column: options.Columns = None,
     download: options.Download = False,
     out: Annotated[
         Path | None, Option(help="The study's folder.  [default: runs/NAME-tuning]")
@@ -42,12 +43,15 @@ def tune(
         raise FunnierError(f"The recipe {recipe.name} has no stage to tune.")
     fixed = {name for key, _ in flattened(overrides) for name in reached_by(recipe, key)}
     searched = load_space(space, names[0], recipe, fixed)
-    place = options.workplace(data, download, device, gpus, scheduler, overrides.get("precision"))
+    place = options.workplace(
+        data, download, device, gpus, scheduler, overrides.get("precision"), column
+    )
     objective, out = (
         Objective(recipe, searched, place, fixed),
         out or Path(f"runs/{recipe.name}-tuning"),
     )
     store = store or out / "jobs"
     again = [*(["--data", str(place.path)] if place.path else []), "--store", str(store)]
+    again += [word for given in column or [] for word in ("--column", given)]
     with options.executor(JobStore(store), gpus, scheduler) as executor:
         search(objective, trials, out, executor, again)

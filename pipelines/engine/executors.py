@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 
-from pipelines.engine.console import duration, progress_bar, say, warn
+from pipelines.engine.console import duration, say, warn
 from pipelines.engine.jobs import Job, in_order
 from pipelines.engine.memory import recycled_memory
+from pipelines.engine.progress import showing
 from pipelines.engine.store import JobStore
 
 
@@ -33,8 +35,9 @@ class Executor:
     slots = 1
     """How many jobs can run at once."""
 
-    def __init__(self, store: JobStore) -> None:
-        self.store = store
+    def __init__(self, store: JobStore, logs: Path | None = None) -> None:
+        """`logs` is a folder for TensorBoard."""
+        self.store, self.logs = store, logs
 
     def run(self, jobs: Iterable[Job], keep: Collection[Job] = (), owner: str = "run") -> None:
         """Afterwards `store[job]` has each job's result. Of weights, those of `keep` are left."""
@@ -69,6 +72,7 @@ class Executor:
     def _execute(self, jobs: list[Job], with_weights: set[str]) -> Iterator[Job]:
         """Yield each job once it is done."""
         for number, job in enumerate(jobs, 1):
-            with progress_bar(f"[{number}/{len(jobs)}] {job.name}") as report, recycled_memory():
+            logs = self.logs and self.logs / f"{job.name} {job.key[:6]}"
+            with showing(f"[{number}/{len(jobs)}] {job.name}", logs) as report, recycled_memory():
                 self.store.run(job, report, job.key in with_weights)
             yield job

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from competition.errors import CollapsedError, DivergedError, UnusableModel
 from competition.models.sources import revision
+from pipelines.engine.progress import Report
 from pipelines.engine.source import source_digests
 
 WEIGHTS = "weights"
@@ -33,7 +34,9 @@ class Work:
     """What the job writes here is its result."""
     scratch: Path
     """Outlives a kill, and is removed once the job is done."""
-    progress: Callable[[int, int], None]
+    progress: Report
+    watched: Callable[[], Any] = lambda: None
+    """Gives the job's `watched` rows."""
 
     def save_predictions(self, ids: Iterable[str], values: np.ndarray) -> None:
         np.savez(self.folder / PREDICTIONS, ids=np.array(list(ids), dtype=str), values=values)
@@ -92,6 +95,8 @@ class Job:
     """Source that it reaches by a name in its inputs: functions, classes or modules' names."""
     keeps_weights: bool = False
     """Whether its WEIGHTS stay for later runs, even when nothing waits for them."""
+    watched: Any = None
+    """Rows that it may predict on the way, for a curve. They cannot change its result."""
 
     @cached_property
     def fingerprint(self) -> dict[str, str]:

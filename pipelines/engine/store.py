@@ -3,10 +3,9 @@
 import shutil
 import subprocess
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -28,6 +27,7 @@ from competition.files import (
 from competition.models.machine import probe
 from competition.models.sources import revision
 from pipelines.engine.jobs import WEIGHTS, Done, Job, Work, digest, resolved
+from pipelines.engine.progress import Report
 
 FORMAT = 2
 ROOT = Path(__file__).parents[2]
@@ -107,20 +107,21 @@ class JobStore:
     def run(
         self,
         job: Job,
-        progress: Callable[[int, int], None] = lambda *_: None,
+        progress: Report | None = None,
         weights: bool = False,
     ) -> None:
         """Run a job whose needs are done. If another process is on it, wait and use its result."""
         self.root.mkdir(parents=True, exist_ok=True)
         with self._lock(job):
-            self._complete(job, progress, weights)
+            self._complete(job, progress or Report(), weights)
 
-    def _complete(self, job: Job, progress: Callable[[int, int], None], weights: bool) -> None:
+    def _complete(self, job: Job, progress: Report, weights: bool) -> None:
         self.forget()
         if self.find(job) and not (weights and self.lacks_weights(job)):
             return
         scratch = self.root / f"{job.key}.work"
-        work = Work(scratch / "result", scratch, progress)
+        watched = partial(resolved, job.watched, self.__getitem__)
+        work = Work(scratch / "result", scratch, progress, watched)
         remove(work.folder)
         work.folder.mkdir(parents=True)
         with ExitStack() as held:

@@ -17,6 +17,7 @@ from competition.ensemble.screening import Screened, check_fit, screen
 from competition.errors import DivergedError
 from competition.tasks import TASKS, Task
 from pipelines.engine.jobs import WEIGHTS, Derived, Job, Weights, Work
+from pipelines.recipes.validation import Watch
 
 Rows: TypeAlias = pd.DataFrame | Derived
 Predictions = dict[str, dict[str, dict[str, Any]]]
@@ -29,6 +30,7 @@ def prepare(work: Work, task: str, settings: dict[str, Any], rows: pd.DataFrame)
     member, folder = members.create(TASKS[task], settings), work.scratch / "prepared"
     member.progress = work.progress
     folder.mkdir(exist_ok=True)
+    work.progress.phase("reading")
     facts = member.prepare(rows, folder)
     folder.rename(work.folder / WEIGHTS)
     return facts | {"settings": settings}
@@ -44,9 +46,13 @@ def fit(
 ) -> dict[str, Any]:
     member = members.create(TASKS[task], settings)
     member.progress, member.scratch, member.prepared = work.progress, work.scratch, list(prepared)
-    facts = member.fit(rows, seed) or {}
+    member.on_loss, watch = work.progress.loss, Watch(member, work.watched())
+    work.progress.phase("training")
+    facts = (member.fit(rows, seed) or {}) | watch.facts()
+    work.progress.phase("checking")
     member.set_precision("fp32")
     check_fit(member, rows)
+    work.progress.phase("saving")
     members.save(member, work.folder / WEIGHTS)
     counts = {str(source): len(own) for source, own in rows.groupby("source")} | rows.attrs
     return facts | {"settings": settings, "rows": counts, "cut": member.count_cut(rows)}
@@ -56,6 +62,7 @@ def predict(
     work: Work, model: Path, rows: pd.DataFrame, precision: str, prepared: Sequence[Path] = ()
 ) -> dict[str, Any]:
     member = members.load(model)
+    work.progress.phase("predicting")
     member.progress, member.prepared = work.progress, list(prepared)
     member.set_precision(precision)
     if not np.isfinite(outputs := member.outputs(rows)).all():
@@ -89,6 +96,7 @@ class Model:
         seed: int,
         to_prepare: Mapping[str, Rows] | None = None,
         unseen: Collection[str] = _ANSWERED,
+        watched: Rows | None = None,
     ) -> Self:
         """`settings` are those of the member's kind, with no `auto` left in them.
 
@@ -99,17 +107,17 @@ class Model:
         checked = kind.settings_class(task).model_validate(given)
         modules = [own.__module__ for own in kind.__mro__[:-2]]  # up to BaseMember
         sources = checked.models(), (type(task), *modules, *checked.code())
-        inputs = {"task": task.name, "settings": settings, "rows": rows, "seed": seed}
+        inputs = {"task": task.key, "settings": settings, "rows": rows, "seed": seed}
         prepared = {}
         if shared := checked.preparation():
             for part, own in (to_prepare or {}).items():
                 # A saved model answers in fp32, and must give the run's answers.
                 exact = {"precision": "fp32"} if part in _ANSWERED and "precision" in shared else {}
-                given = {"task": task.name, "settings": shared | exact, "rows": own}
+                given = {"task": task.key, "settings": shared | exact, "rows": own}
                 title = "/".join(name.split("/")[:2])
                 prepared[part] = Job(f"{title}/states: {part}", prepare, given, *sources, True)
             inputs["prepared"] = [Weights(prepared[p]) for p in prepared if p not in unseen]
-        return cls(Job(name, fit, inputs, *sources), prepared)
+        return cls(Job(name, fit, inputs, *sources, watched=watched), prepared)
 
     def predicting(self, rows: Mapping[str, Rows], precision: str = "") -> Self:
         """By default in the precision that it is fitted in."""

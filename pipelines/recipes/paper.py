@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from competition.saved_model import PART_OF
+from competition.tasks import TASKS
 from pipelines.engine.store import JobStore
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ class Paper:
         self.keep = [job for stage in stages for job in stage.keep]
         self.constants: dict[str, float] = {}
         """By task, the answer that its scores are shown beside."""
+        self.tasks = dict(TASKS)
+        """What judges each task's tables."""
 
     def tables(self, store: JobStore, findings: Findings) -> dict[str, Tables]:
         """By task and split: the labelled rows, with `pred` and the members' scores."""
@@ -52,6 +55,17 @@ class Paper:
     def finish(self, store: JobStore, folder: Path, findings: Findings) -> None:
         """Write predictions, tables and submissions into `folder`, from the finished jobs."""
         raise NotImplementedError
+
+    def add_scores(self, store: JobStore, tables: dict[str, Tables], findings: Findings) -> None:
+        """Those of the `tables`, and of the stages' other predictions of dev."""
+        tables = {task: dict(splits) for task, splits in tables.items()}
+        for stage in self.stages:
+            for name, found in stage.side_tables(store).items():
+                tables[stage.task.name][name] = with_labels(stage.splits.labelled("dev"), found)
+        for task, splits in tables.items():
+            for split, rows in splits.items():
+                if scores := self.tasks[task].evaluate(rows, self.constants[task]):
+                    findings.scores.setdefault(task, {})[split] = scores
 
     def save_model(self, store: JobStore, folder: Path, findings: Findings) -> dict[str, str]:
         """Write its parts of `model/` into `folder`, and say what each part is."""

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from competition.data.columns import renaming
 from competition.data.corpus import SAMPLE, load_corpus
 from competition.data.sheets import UnknownFormat
+from competition.data.texts import load_texts
 from competition.data.unfun import load_unfun
 from competition.errors import FunnierError
 from competition.models.machine import probe
@@ -18,9 +20,14 @@ from pipelines.recipes.laughing_heads.recipe import LaughingHeads
 from pipelines.recipes.paper import Paper
 from pipelines.recipes.semeval import SemEval
 from pipelines.recipes.settings import Recipe
+from pipelines.recipes.texts import OwnTexts
 
 Loaded = TypeVar("Loaded")
-_HOLDS = {"edits": "edits or pairs of edits", "unfun": "funny and serious headlines"}
+_HOLDS = {
+    "edits": "edits or pairs of edits",
+    "unfun": "funny and serious headlines",
+    "texts": "labelled texts",
+}
 
 
 class Workplace:
@@ -29,9 +36,20 @@ class Workplace:
     Each part of the data is read once, however many recipes ask for it.
     """
 
-    def __init__(self, path: Path | None, precision: str | None = None) -> None:
-        self.path, self.precision = path, precision or probe().precision
-        self._corpus, self._unfun = cache(load_corpus), cache(load_unfun)
+    def __init__(
+        self, path: Path | None, precision: str | None = None, columns: dict[str, str] | None = None
+    ) -> None:
+        self.path, self.precision, self.columns = (
+            path,
+            precision or probe().precision,
+            columns or {},
+        )
+        loaders = load_corpus, load_unfun, load_texts
+        self._corpus, self._unfun, self._texts = (cache(partial(self._load, f)) for f in loaders)
+
+    def _load(self, load: Callable[..., Any], *given: Any) -> Any:
+        with renaming(self.columns):
+            return load(*given)
 
     def paper(self, recipe: Recipe, task: str, whole: bool = True) -> Paper:
         """The part of a recipe that predicts `task`. Unless `whole`, only what is scored."""
@@ -44,6 +62,8 @@ class Workplace:
         path = self.path or SAMPLE
         if task in ("edits", "pairs"):
             return SemEval(recipe, self._corpus(path), self.precision)
+        if task == "texts":
+            return OwnTexts(recipe, self._texts(path), self.precision)
         edits = partial(_if_there, partial(self._corpus, path), [])
         corpus = self._unfun(path, recipe.seed, recipe.unfun.without if recipe.unfun else ())
         return LaughingHeads(recipe, corpus, self.precision, edits, whole)
@@ -53,7 +73,11 @@ class Plan:
     def __init__(self, recipe: Recipe, place: Workplace) -> None:
         self.recipe, self.papers, self.notes = recipe, list[Paper](), list[str]()
         reasons: list[UnknownFormat] = []
-        wanted = {"edits": recipe.edits or recipe.pairs, "unfun": recipe.unfun}
+        wanted = {
+            "edits": recipe.edits or recipe.pairs,
+            "unfun": recipe.unfun,
+            "texts": recipe.texts,
+        }
         with naming_the_setting(recipe):
             for task in filter(wanted.get, wanted):
                 if paper := _if_there(partial(place.paper, recipe, task), reasons):

@@ -1,7 +1,7 @@
 """One run: from a plan to the files in its folder."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,14 @@ import pandas as pd
 
 from competition.errors import FunnierError
 from competition.files import read_json, replacing, sha256, write_json
+from competition.models.machine import probe
 from competition.saved_model import write_index
 from pipelines.engine.console import say, show_table, warn
 from pipelines.engine.executors import Executor, pending
 from pipelines.engine.jobs import Job, digest
 from pipelines.engine.outputs import Outputs, set_aside
 from pipelines.engine.store import JobStore
+from pipelines.recipes.estimate import HOURS, estimate
 from pipelines.recipes.manifest import (
     MANIFEST,
     manifest,
@@ -24,10 +26,12 @@ from pipelines.recipes.manifest import (
     same_results,
     source_digest,
 )
+from pipelines.recipes.model_card import write_card
 from pipelines.recipes.models import label
 from pipelines.recipes.paper import Findings
 from pipelines.recipes.plan import Plan, check_models, naming_the_setting
 from pipelines.recipes.scores import summary_table
+from pipelines.recipes.stage import TRIALS
 
 FORMAT = 1
 ZIPS = ("task-1-output.zip", "task-2-output.zip")
@@ -40,14 +44,22 @@ def job_states(jobs: list[Job], waiting: Mapping[Job, str]) -> pd.DataFrame:
 
 
 def list_jobs(plan: Plan, store: JobStore) -> None:
-    show_table(job_states(plan.jobs, _pending(plan, store)), _title(plan))
+    show_table(job_states(plan.jobs, waiting := _pending(plan, store)), _title(plan))
+    if waiting:
+        say(f"That is {estimate(waiting, plan.keep)}.")
 
 
 def prepare(plan: Plan, out: Path, store: JobStore) -> None:
     """Find what would stop the run, before anything trains."""
     _outputs(out).check()
     with naming_the_setting(plan.recipe):
-        check_models(_pending(plan, store))
+        warn_if_long(waiting := _pending(plan, store), plan.keep)
+        check_models(waiting)
+
+
+def warn_if_long(waiting: Collection[Job], keep: Collection[Job]) -> None:
+    if probe().device == "cpu" and (found := estimate(waiting, keep)).seconds > HOURS:
+        warn(f"This will take hours: {found}. Finished jobs are kept, so it can go on later.")
 
 
 def run(
@@ -66,7 +78,9 @@ def run(
             facts = {"recipe": recipe.name, "sample": plan.is_sample, "config": config}
             facts |= {"overrides": dict(overrides), "scores": findings.scores}
             facts |= {"data": plan.data_hashes, "settings": recipe.model_dump(mode="json")}
-            write_json(folder / MANIFEST, manifest(plan.jobs, store, folder, **facts))
+            write_json(folder / MANIFEST, told := manifest(plan.jobs, store, folder, **facts))
+            if parts := read_json(folder / "model/model.json")["parts"]:
+                write_card(folder / "model", told, parts, findings.details.get("biases", {}))
     metrics = read_json(out / "metrics.json")
     for note in metrics["notes"]:
         warn(note)
@@ -112,9 +126,15 @@ def _write_results(plan: Plan, store: JobStore, folder: Path) -> Findings:
     left_out = [f"Left out of the ensemble: {n}. {why}." for n, why in findings.left_out.items()]
     members = (item for stage in plan.recipe.stages.values() for item in stage.members.items())
     findings.details["labels"] = {name: label(name, member) for name, member in members}
-    metrics = {"format": FORMAT, "recipe": plan.recipe.name, "sample": plan.is_sample}
+    metrics: dict[str, Any] = {
+        "format": FORMAT,
+        "recipe": plan.recipe.name,
+        "sample": plan.is_sample,
+    }
     metrics |= {"scores": findings.scores, "details": findings.details}
     curves = {job.name: curve for job in plan.jobs if (curve := store[job].record.get("curve"))}
+    stages = (stage for paper in plan.papers for stage in paper.stages)
+    metrics["validation"] = {n: c for s in stages for n, c in s.validation_curves(store).items()}
     write_json(
         folder / "metrics.json", metrics | {"notes": findings.notes + left_out, "curves": curves}
     )
@@ -128,14 +148,14 @@ def _job_notes(plan: Plan, store: JobStore) -> list[str]:
         if store[job].failure and not any(store[need].failure for need in job.needs)
     ]
     if commits := published_commits(plan.jobs, store):
-        count = sum(store[job].is_published for job in plan.jobs)
+        published = sum(store[job].is_published for job in plan.jobs)
         notes.append(
-            f"{count} of {len(plan.jobs)} jobs are published records, from commit {commits}. "
+            f"{published} of {len(plan.jobs)} jobs are published records, from commit {commits}. "
             "They have no weights, so no model that needs one is saved."
         )
     cut: dict[str, int] = {}
     for job in plan.jobs:
-        if count := store[job].record.get("cut"):
+        if (count := store[job].record.get("cut")) and not job.name.endswith(TRIALS):
             split = job.name.rpartition(": ")[2] if ": " in job.name else "training"
             cut[split] = max(count, cut.get(split, 0))
     if cut:

@@ -7,13 +7,16 @@ from typing import Any
 import pandas as pd
 
 from competition.data.humicroedit import LAYOUTS, parse_edits, parse_pairs
-from competition.data.tables import parse_numbers, read_table
+from competition.data.plain import TEXTS, parse_texts
+from competition.data.tables import Table, parse_numbers, read_table
 from competition.errors import FunnierError
 from competition.files import read_json
+from competition.tasks import RATINGS, TASKS, Task
 
 FORMAT = 2
 """The newest version of the JSON files that we can read."""
 SUBTASKS = {"edits": 1, "pairs": 2}
+SAVED_TASKS = (*SUBTASKS, "texts")
 MEMBER_PREFIXES = ("member:", "classifier:")
 
 
@@ -62,13 +65,22 @@ class SavedRun:
             )
         return content
 
+    def judge(self, task: str) -> Task:
+        scores = self.metrics.get("scores", {}).get(task, {}).values()
+        return RATINGS if task == "texts" and any("rmse" in own for own in scores) else TASKS[task]
+
     def _predictions(self, task: str, split: str) -> pd.DataFrame | None:
-        """The edits or pairs, with `pred` and a column for each member."""
+        """The task's rows, with `pred` and a column for each member."""
         if not (path := self.path(f"predictions/{task}-{split}.csv")).exists():
             return None
-        table = read_table(path, {task: ("id", "pred", *LAYOUTS[task])})
-        rows = parse_edits(table) if task == "edits" else parse_pairs(table)
+        table = read_table(path, {task: ("id", "pred", *(LAYOUTS | TEXTS)[task])})
+        rows = {"edits": parse_edits, "pairs": parse_pairs, "texts": _parse_texts}[task](table)
         members = [name for name in table.frame if name.startswith(MEMBER_PREFIXES)]
         numbers = {name: parse_numbers(table, name) for name in ("pred", *members)}
         table.refuse(pd.isna(numbers["pred"]), "pred", "is empty")
         return pd.concat([rows, pd.DataFrame(numbers)], axis=1)
+
+
+def _parse_texts(table: Table) -> pd.DataFrame:
+    label, group = parse_numbers(table, "label"), parse_numbers(table, "group")
+    return parse_texts(table).assign(label=label, headline=group)

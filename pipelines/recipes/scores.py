@@ -10,6 +10,7 @@ from competition.tasks.task import beats_constant, main_metric
 TITLES = {
     "edits": "Subtask 1",
     "pairs": "Subtask 2",
+    "texts": "Texts",
     "unfun-single": "Unfun, single",
     "unfun-paired": "Unfun, paired",
 }
@@ -29,6 +30,7 @@ def summary_table(scores: Mapping[str, Mapping[str, dict[str, Any]]]) -> pd.Data
                 interval = f"{low:.3f} to {high:.3f} ({found['level']:.0%})"
             names = TITLES.get(task, task), SPLITS.get(split, split), f"{found['n']:,}"
             score = f"{METRICS.get(metric, metric)} {found[metric]:.4f}"
+            score += f", F1 {found['f1']:.4f}" if "f1" in found else ""
             constant = f"{found['constant']:.4f}" if "constant" in found else ""
             rows.append(
                 (*names, score, interval, constant, "" if beats_constant(found) else NO_BETTER)

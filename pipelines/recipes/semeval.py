@@ -1,9 +1,12 @@
 """Both subtasks of SemEval-2020 Task 7: from the corpus to scores and the CodaLab zips."""
 
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from competition.analysis.biases import bias_rates, bias_trials
 from competition.data.corpus import TRAINING, Corpus
 from competition.data.export import write_csv
 from competition.data.folds import assign_folds
@@ -11,9 +14,10 @@ from competition.data.humicroedit import edit_keys, marked, side
 from competition.ensemble.pair_blend import fit_pair_blend
 from competition.errors import FunnierError
 from competition.files import write_json
+from competition.percentiles import save_quantiles
 from competition.saved_model import BLEND
 from competition.submission import write_submission
-from competition.tasks import EDITS, PAIRS, TASKS
+from competition.tasks import EDITS, PAIRS, SCALED_EDITS
 from competition.tasks.edits import centred
 from pipelines.engine.jobs import Derived
 from pipelines.engine.store import JobStore
@@ -22,7 +26,7 @@ from pipelines.recipes.paper import Findings, Paper, Tables, with_labels
 from pipelines.recipes.settings import EditStageSettings, OutsideFiles, Recipe, Role
 from pipelines.recipes.splits import HELD_OUT, Splits
 from pipelines.recipes.stack import Features
-from pipelines.recipes.stage import Stage
+from pipelines.recipes.stage import TRIALS, Stage
 from pipelines.recipes.xsysigma import PairStage
 
 
@@ -33,6 +37,22 @@ class EditStage(Stage):
         if self.settings.centre_funlines and "funlines" in sources:
             return Derived(merged, sources=Derived(centred, sources=sources))
         return super().training(sources, member)
+
+    def trials(self) -> pd.DataFrame | None:
+        return self._bias_trials
+
+    @cached_property
+    def _bias_trials(self) -> pd.DataFrame:
+        return bias_trials(self.splits.frames.get("dev", self.splits.frames["train"]))
+
+    def biases(self, store: JobStore) -> dict[str, Any]:
+        """Of the model that is saved."""
+        scores = self.saved_scores(store, TRIALS)
+        if scores is None:
+            return {}
+        split = "dev" if "dev" in self.splits.frames else "training"
+        count = self._bias_trials["headline"].nunique()
+        return {"rates": bias_rates(scores), "split": split, "headlines": count}
 
     def features(self) -> Features | None:
         stack = self.settings.stack
@@ -53,7 +73,9 @@ class SemEval(Paper):
         fold_of = assign_folds(pd.concat(training)["headline"], recipe.folds, recipe.seed)
         self.scorers = self.classifiers = None
         if recipe.edits and "train" in self.edits:
-            splits = Splits(EDITS, recipe, self.edits, fold_of)
+            splits = Splits(
+                SCALED_EDITS if corpus.has_own_scale else EDITS, recipe, self.edits, fold_of
+            )
             self.scorers = EditStage(recipe.edits, splits, precision)
         if recipe.pairs and "train" in corpus.pairs:
             splits = Splits(PAIRS, recipe, corpus.pairs, fold_of)
@@ -123,23 +145,28 @@ class SemEval(Paper):
         tables = self.tables(store, findings)
         for subtask, (task, splits) in enumerate(tables.items(), 1):
             for split, rows in splits.items():
-                write_csv(readable(rows), folder / "predictions" / f"{task}-{split}.csv")
+                write_csv(
+                    readable(rows, self.corpus.has_own_scale),
+                    folder / "predictions" / f"{task}-{split}.csv",
+                )
             given = getattr(self.corpus, task).get("test")
-            if given is not None and "test" in splits:
+            if given is not None and "test" in splits and not self.corpus.has_own_scale:
                 path, rows = folder / f"task-{subtask}-output.zip", splits["test"]
                 write_submission(path, subtask, rows["id"], rows["pred"], given["id"])
         if self.classifiers and (clusters := store[self.classifiers.prepared].record["clusters"]):
             findings.details["clusters"] = clusters
-        for stage in self.stages:
-            for name, found in stage.side_tables(store).items():
-                tables[stage.task.name][name] = with_labels(stage.splits.labelled("dev"), found)
-        for task, splits in tables.items():
-            for split, rows in splits.items():
-                if scores := TASKS[task].evaluate(rows, self.constants[task]):
-                    findings.scores.setdefault(task, {})[split] = scores
+        self.add_scores(store, tables, findings)
 
     def save_model(self, store: JobStore, folder: Path, findings: Findings) -> dict[str, str]:
         saved = super().save_model(store, folder, findings)
+        if self.scorers and "edits" in saved:
+            findings.details["biases"] = self.scorers.biases(store)
+            scores = self.scorers.saved_scores(store, "dev")
+            if scores is None:  # it trained on dev, or there is none
+                tables = self.scorers.tables(store, Findings())
+                scores = next((tables[s]["score"] for s in HELD_OUT if s in tables), None)
+            if scores is not None:
+                save_quantiles(scores, folder / "edits")
         blend = findings.details.get("stack", {}).get("pair_blend")
         if blend and self.recipe.keep_members:
             write_json(folder / BLEND, blend)
@@ -169,11 +196,13 @@ def _compared(pairs: pd.DataFrame, scored: pd.DataFrame) -> pd.DataFrame:
     return leads.assign(pred=PAIRS.answers(leads["score"].to_numpy()))
 
 
-def readable(rows: pd.DataFrame) -> pd.DataFrame:
+def readable(rows: pd.DataFrame, has_own_scale: bool = False) -> pd.DataFrame:
     """The official columns, so that the file serves as predictions and as gold."""
     columns = {"id": rows["id"], "pred": rows["pred"]}
     for n in ("1", "2") if "label" in rows else ("",):
         columns |= {f"original{n}": marked(rows, n), f"edit{n}": rows[f"edit{n}"]}
+        if has_own_scale:  # with this column, a reader takes grades of any size
+            columns[f"edited{n}"] = rows[f"before{n}"] + rows[f"edit{n}"] + rows[f"after{n}"]
         columns[f"meanGrade{n}"] = rows[f"grade{n}"]
     if "label" in rows:
         columns |= {"label": rows["label"], "margin": rows.get("score")}

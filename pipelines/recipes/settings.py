@@ -23,7 +23,7 @@ from competition.tasks import TASKS
 from competition.text.auxiliary import InputKind
 from competition.text.cleaning import CleaningSettings
 
-STAGES = ("edits", "pairs", "unfun")
+STAGES = ("edits", "pairs", "unfun", "texts")
 Setup = Literal["frozen", "single", "paired", "ours"]
 BASELINE_KINDS = ("bow", "lstm", "transformer")
 
@@ -262,6 +262,16 @@ class UnfunStageSettings(StageSettings):
         return self
 
 
+class TextStageSettings(StageSettings):
+    task = "texts"
+    members: dict[str, Annotated[SerializeAsAny[MemberRole], _of_its_kind(task, MemberRole)]] = (
+        Field(min_length=1, description="The models, by name.")
+    )
+    student: Annotated[SerializeAsAny[StudentRole] | None, _of_its_kind(task, StudentRole)] = Field(
+        None, description=_STUDENT
+    )
+
+
 class Recipe(Settings):
     name: str = Field(pattern=r"^\w[\w.-]*$", description="Names the run's folder.")
     description: str = Field("", description="One line for the report and the manifest.")
@@ -280,6 +290,7 @@ class Recipe(Settings):
     edits: EditStageSettings | None = Field(None, description="Edit scorers.")
     pairs: PairStageSettings | None = Field(None, description="XSYSIGMA's pair classifiers.")
     unfun: UnfunStageSettings | None = Field(None, description="Laughing Heads, on Unfun.me.")
+    texts: TextStageSettings | None = Field(None, description="Any texts with labels or ratings.")
 
     @property
     def stages(self) -> dict[str, StageSettings]:

@@ -137,7 +137,7 @@ class Stack:
         self.outside = {name: self._read(name, files) for name, files in outside.items()}
         graded = splits.training(None, with_dev=False)
         inputs = {
-            "task": splits.task.name,
+            "task": splits.task.key,
             "members": members,
             "outside": {name: given["oof"].reset_index() for name, given in self.outside.items()},
             "weights": weights | {name: files.weight for name, files in outside.items()},

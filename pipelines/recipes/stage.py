@@ -19,6 +19,9 @@ from pipelines.recipes.settings import MemberRole, OutsideFiles, Role, StageSett
 from pipelines.recipes.splits import HELD_OUT, Splits, TrainingSet
 from pipelines.recipes.stack import OWN, Features, Stack
 from pipelines.recipes.student import TRANSFER, lessons, shared_out
+from pipelines.recipes.validation import validation_curve, watched_rows
+
+TRIALS = "trials"
 
 
 class Slot(NamedTuple):
@@ -42,6 +45,7 @@ class Stage:
         self.precision, self.members = precision, self.ensemble_members()
         self.notes: list[str] = []
         self.fitted: list[Model] = []
+        self.watched: dict[str, tuple[str, pd.DataFrame]] = {}
         self.models = {
             slot: model
             for name in self.members
@@ -49,13 +53,16 @@ class Stage:
             for slot, model in self.models_of(name, subset)
         }
         self.kept = self.slots_to_save()
+        trials = {} if (tried := self.trials()) is None else {TRIALS: tried}
         for slot in self.kept:  # so that the saved model gives these very answers
             rows = splits.held_out(slot.subset.fold)
             self.models[slot].predicting(
-                {s: self.readable(rows[s]) for s in rows if s != "oof"}, "fp32"
+                {s: self.readable(rows[s]) for s in rows if s != "oof"} | trials, "fp32"
             )
         self.stack = self._stack()
         self.student = self._student()
+        if self.student:
+            self.student.predicting(trials, "fp32")
 
     def ensemble_members(self) -> dict[str, MemberRole]:
         return self.settings.members
@@ -75,6 +82,10 @@ class Stage:
         """What the stack sees beside the members' scores."""
         return None
 
+    def trials(self) -> pd.DataFrame | None:
+        """Rows that only the saved model scores, for its card."""
+        return None
+
     def outside(self) -> dict[str, OutsideFiles]:
         return {}
 
@@ -87,7 +98,12 @@ class Stage:
         name = f"{self.task.name}/{label(member, settings)}/{subset.name}"
         held_out = {s: self.readable(own) for s, own in self.splits.held_out(subset.fold).items()}
         own, shared = self.resolved(settings), self.to_prepare(settings)
-        self.fitted.append(Model.of(name, self.task, own, rows, subset.seed, shared, held_out))
+        watched = None
+        if split := next((split for split in ("oof", "dev") if split in held_out), None):
+            some = watched_rows(self.task, self.splits.held_out(subset.fold)[split])
+            self.watched[name], watched = (split, some), self.readable(some)
+        how = subset.seed, shared, held_out, watched
+        self.fitted.append(Model.of(name, self.task, own, rows, *how))
         return self.fitted[-1].predicting(held_out)
 
     def to_prepare(self, member: Role) -> dict[str, Rows]:
@@ -186,12 +202,22 @@ class Stage:
             "labelled": self.training(sources, settings),
             "transfer": self.readable(transfer),
         }
-        rows = Derived(lessons, task=self.task.name, **inputs)
+        rows = Derived(lessons, task=self.task.key, **inputs)
         name, dev = f"{self.task.name}/student", {"dev"} & splits.frames.keys()
         student = Model.of(name, self.task, self.resolved(settings), rows, splits.recipe.seed)
         return student.predicting(
             {split: self.readable(splits.unlabelled(split)) for split in dev}, "fp32"
         )
+
+    def validation_curves(self, store: JobStore) -> dict[str, dict[str, Any]]:
+        """By fit: its `metric`, the `split` that it is on, and the `points`."""
+        curves = {}
+        for fit in (model.fit for model in self.fitted if model.fit.name in self.watched):
+            split, rows = self.watched[fit.name]
+            labelled = self.splits.labelled(split)
+            if points := validation_curve(self.task, store[fit].record, rows, labelled):
+                curves[fit.name] = {"metric": self.task.metric, "split": split, "points": points}
+        return curves
 
     def screened(self, store: JobStore) -> Screened:
         return screened(resolved(self._predictions(*HELD_OUT), store.__getitem__))
@@ -262,10 +288,7 @@ class Stage:
         if not self.keep or any(store[job].is_published for job in self.keep):
             return None
         unusable = {job.name: why for job in self.keep if (why := store[job].failure)}
-        if self.student and not unusable:
-            self.save(store, folder, {"student": [self.student]}, Combiner({"student": 1.0}))
-            return "a student, distilled from the ensemble"
-        members, combiner = ({}, None) if self.student else self.saved_members(store)
+        members, combiner = self._saved(store)
         if not members or not combiner:
             causes = " ".join(f"{name}: {failure}" for name, failure in unusable.items())
             raise UnusableModel(
@@ -273,7 +296,16 @@ class Stage:
                 f"{causes or 'They lie far from their siblings. Try another `seed`.'}"
             )
         self.save(store, folder, members, combiner)
+        if self.student:
+            return "a student, distilled from the ensemble"
         return f"{sum(map(len, members.values()))} of {len(self.models)} model(s)"
+
+    def _saved(self, store: JobStore) -> tuple[dict[str, list[Model]], Combiner | None]:
+        if not self.student:
+            return self.saved_members(store)
+        if store[self.student.fit].failure:
+            return {}, None
+        return {"student": [self.student]}, Combiner({"student": 1.0})
 
     def saved_members(self, store: JobStore) -> tuple[dict[str, list[Model]], Combiner | None]:
         found = self.screened(store)
@@ -291,6 +323,20 @@ class Stage:
             combiner = Combiner.mean({name: self.members[name].weight for name in members})
         return members, combiner
 
+    def saved_scores(self, store: JobStore, split: str) -> pd.Series | None:
+        """By id, without any trees. None unless each model that is saved has predicted `split`."""
+        members, combiner = self._saved(store)
+        jobs = [model.predictions.get(split) for own in members.values() for model in own]
+        if not combiner or not all(job and not store[job].failure for job in jobs):
+            return None
+        scores = pd.DataFrame(
+            {
+                name: sum(store[m.predictions[split]].predictions()[0] for m in own) / len(own)
+                for name, own in members.items()
+            }
+        )
+        return pd.Series(self.task.bounded(combiner.blend(scores)), scores.index)
+
     def save(
         self,
         store: JobStore,
@@ -304,6 +350,6 @@ class Stage:
             names[member] = [f"{number}-{index}" for index in range(len(models))]
             for name, model in zip(names[member], models, strict=True):
                 store.export(store[model.fit].path(WEIGHTS), folder / name)
-        save_ensemble(folder, names, combiner, **options)
+        save_ensemble(folder, names, combiner, task=self.task.key, **options)
         if self.stack and self.stack.features and combiner.reads_features(members):
             self.stack.features.save(store, folder / LANGUAGE_MODEL)

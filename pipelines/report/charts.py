@@ -11,9 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from competition.data.grades import MAX_GRADE
-
-_GRADE_STEP, _PREDICTION_STEP = 0.2, 0.1
+_GRID_STEPS = 15
 _GREY = "#808896"  # readable on a light and on a dark page
 _STYLE: Any = dict.fromkeys(
     ("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), _GREY
@@ -28,13 +26,17 @@ _STYLE: Any = dict.fromkeys(
 
 
 @matplotlib.rc_context(_STYLE)
-def learning_curves(curves: Mapping[str, list[list[float]]]) -> dict[str, str]:
-    """A chart for each stage, whose losses share a scale, with a colour for each member."""
+def learning_curves(
+    curves: Mapping[str, list[list[float]]], measures: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """A chart for each stage, whose curves share a scale, with a colour for each member."""
     stages: dict[str, Axes] = {}
     colours: dict[str, dict[str, str]] = {}
     for job, points in curves.items():
         stage, member, *_ = [*job.split("/"), job]
-        axes = stages[stage] = stages.get(stage) or _axes("step", "training loss")
+        axes = stages[stage] = stages.get(stage) or _axes(
+            "step", (measures or {}).get(job, "training loss")
+        )
         own = colours.setdefault(stage, {})
         label = None if member in own else f" {member}"
         colour = own.setdefault(member, f"C{len(own)}")
@@ -44,15 +46,16 @@ def learning_curves(curves: Mapping[str, list[list[float]]]) -> dict[str, str]:
 
 
 @matplotlib.rc_context(_STYLE)
-def grades(rows: pd.DataFrame) -> str:
+def grades(true: pd.Series, predicted: pd.Series) -> str:
     """Counts on a grid, so that the page does not grow with the data."""
-    true = (rows["grade"] / _GRADE_STEP).round() * _GRADE_STEP
-    predicted = (rows["pred"] / _PREDICTION_STEP).round() * _PREDICTION_STEP
-    counts, axes = rows.groupby([true, predicted]).size(), _axes("judges' grade", "predicted grade")
-    axes.plot([0, MAX_GRADE], [0, MAX_GRADE], "--", color=_GREY, linewidth=1)
+    low, step = true.min(), (true.max() - true.min()) / _GRID_STEPS or 1.0
+    true = low + ((true - low) / step).round() * step
+    rounded = (predicted / step * 2).round() * step / 2
+    counts, axes = true.groupby([true, rounded]).size(), _axes("judges' grade", "predicted grade")
+    axes.plot([low, true.max()], [low, true.max()], "--", color=_GREY, linewidth=1)
     x, y = zip(*counts.index, strict=True)
     axes.scatter(x, y, s=4 + 120 * counts / counts.max(), alpha=0.45, linewidth=0)
-    axes.plot(rows["pred"].groupby(true).mean(), color="C1")
+    axes.plot(predicted.groupby(true).mean(), color="C1")
     return _svg(axes)
 
 

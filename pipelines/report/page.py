@@ -67,7 +67,7 @@ def _render(run: SavedRun, boards: dict[str, Standing]) -> str:
     pages.globals.update(TASKS=TITLES, SPLITS=SPLITS, METRICS=METRICS, NO_BETTER=NO_BETTER)
     pages.globals.update(main_metric=main_metric, beats_constant=beats_constant)
     pages.filters.update(study_table=study_table, claims_table=claims_table)
-    metrics = run.metrics
+    metrics, validation = run.metrics, run.metrics.get("validation", {})
     return pages.get_template("report.html").render(
         recipe=(metrics or run.studies[0])["recipe"],
         sample=metrics["sample"] if metrics else all(study["sample"] for study in run.studies),
@@ -78,6 +78,10 @@ def _render(run: SavedRun, boards: dict[str, Standing]) -> str:
         boards=boards,
         studies=run.studies,
         curves=charts.learning_curves(metrics.get("curves", {})),
+        validation=charts.learning_curves(
+            {job: own["points"] for job, own in validation.items()},
+            {job: METRICS.get(own["metric"], own["metric"]) for job, own in validation.items()},
+        ),
         unfun=_unfun(run),
         **sections.from_predictions(run),
     )

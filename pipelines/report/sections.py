@@ -7,8 +7,7 @@ import pandas as pd
 
 from competition.analysis.statistics import bootstrap_interval
 from competition.data.grades import MAX_GRADE
-from competition.tasks import TASKS
-from pipelines.recipes.saved_run import MEMBER_PREFIXES, SUBTASKS, SavedRun
+from pipelines.recipes.saved_run import MEMBER_PREFIXES, SAVED_TASKS, SavedRun
 from pipelines.recipes.scores import SPLITS
 from pipelines.report import charts
 
@@ -19,16 +18,18 @@ _GAP_EDGES = (0, 0.2, 0.4, 0.6, 0.8, 1.2, MAX_GRADE)
 def from_predictions(run: SavedRun) -> dict[str, Any]:
     """By section. Test rows stay out: what one learns from errors must not come from them."""
     found: dict[str, Any] = {"worst": {}, "shown_on": {}}
-    for task in SUBTASKS:
+    for task in SAVED_TASKS:
         scored = run.metrics.get("scores", {}).get(task, {})
         split = next((split for split in ("dev", "oof") if split in scored), "")
         if not split or (saved := run.predictions(task, split)) is None:
             continue
-        rows, values = TASKS[task].per_row(saved)
+        rows, values = run.judge(task).per_row(saved)
         found["shown_on"][task] = SPLITS.get(split, split)
-        if task == "edits":
-            found["grades"] = charts.grades(rows)
-            worst = rows.assign(size=values)
+        if task != "pairs":
+            true = rows[run.judge(task).label]
+            worst = rows.assign(size=(rows["pred"] - true).abs())
+            if run.judge(task).is_regression:
+                found.setdefault("grades", {})[task] = charts.grades(true, rows["pred"])
         else:
             gap = (rows["grade1"] - rows["grade2"]).abs()
             if bands := accuracy_by_gap(rows.assign(gap=gap, right=values).dropna(subset="gap")):
@@ -57,7 +58,7 @@ def agreement(task: str, rows: pd.DataFrame, labels: dict | None = None) -> dict
     members = rows[[name for name in rows if name.startswith(MEMBER_PREFIXES)]].dropna()
     if members.shape[1] < 2 or len(members) < 2:
         return None
-    if task == "edits":
+    if task != "pairs":
         matrix = members.corr().to_numpy()
     else:
         sides = np.where(members >= 0, 1.0, -1.0)

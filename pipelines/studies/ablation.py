@@ -13,7 +13,6 @@ from competition.data.export import write_table
 from competition.errors import CollapsedError, FunnierError
 from competition.files import read_json, write_json
 from competition.models.settings import ModelSettings
-from competition.tasks import TASKS
 from competition.tasks.task import beats_constant
 from pipelines.engine.console import say, show_table, warn
 from pipelines.engine.executors import Executor, pending
@@ -74,7 +73,7 @@ class Ablation:
     def __init__(
         self, study: Study, place: Workplace, overrides: Mapping[str, Any], chosen: Collection[str]
     ) -> None:
-        self.study, self.overrides, self.task = study, dict(overrides), TASKS[study.task]
+        self.study, self.overrides = study, dict(overrides)
         self.rows = [Row(name, name in chosen) for name in study.rows]
         for row in self.rows:
             with row.failing_alone():
@@ -83,6 +82,7 @@ class Ablation:
         self._stop_if_nothing_is_left()
         self.recipe_name = next(row.recipe.name for row in self.rows if row.recipe)
         self.paper = next(row.paper for row in self.rows if row.paper)
+        self.task = self.paper.tasks[study.task]
 
     def list_jobs(self, store: JobStore) -> None:
         listed = []
@@ -187,7 +187,7 @@ class Ablation:
             outcome, test = outcomes[row.name], None
             ours = outcome.predictions.get(split)
             if row.name != study.baseline and baseline is not None and ours is not None:
-                test = difference(study.task, ours, baseline)
+                test = difference(self.task, ours, baseline)
             scores = {
                 s: self.task.evaluate(own, constant) for s, own in outcome.predictions.items()
             }
@@ -216,14 +216,16 @@ class Ablation:
             "data": self.paper.data_hashes,
             **origin,
             "rows": rows,
-            "claims": judged(study, {n: own.predictions.get(split) for n, own in outcomes.items()}),
+            "claims": judged(
+                study, self.task, {n: own.predictions.get(split) for n, own in outcomes.items()}
+            ),
         }
 
     def _caption(
         self, ran: dict[str, Paper], split: str, hardware: list[str], constant: list[str]
     ) -> str:
         """What really ran, whatever the rows are called."""
-        encoders, schedules, folds = [], [], []
+        encoders, schedules, folds = [], list[str](), []
         for row, stage in ((row, stage) for row, paper in ran.items() for stage in paper.stages):
             intended: dict[str, Any] = {}
             with suppress(FunnierError, KeyError):

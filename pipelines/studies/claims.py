@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from competition.analysis.statistics import verdict
-from competition.tasks import TASKS
+from competition.tasks import Task
 from pipelines.studies.comparison import difference
 from pipelines.studies.tables import difference_text
 from pipelines.studies.variants import Study
@@ -17,15 +17,17 @@ CLAIMS_NOTE = (
 )
 
 
-def judged(study: Study, predictions: Mapping[str, pd.DataFrame | None]) -> list[dict[str, Any]]:
+def judged(
+    study: Study, task: Task, predictions: Mapping[str, pd.DataFrame | None]
+) -> list[dict[str, Any]]:
     """Each claim, by those of its comparisons whose two rows have `predictions`."""
     done = {name: rows for name, rows in predictions.items() if rows is not None}
-    better = -1 if TASKS[study.task].is_regression else 1
+    better = -1 if task.is_regression else 1
     claims = []
     for claim, compared in study.claims.items():
         ran = [both for both in compared if done.keys() >= set(both)]
         sides = ([done[both[side]] for both in ran] for side in (0, 1))
-        test = difference(study.task, *map(_pooled, sides)) if ran else None
+        test = difference(task, *map(_pooled, sides)) if ran else None
         outcome = "not run"
         if test:
             outcome = verdict(better * test["difference"], test["low"] * test["high"] > 0)

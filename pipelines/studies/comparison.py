@@ -1,5 +1,6 @@
 """Paired tests between two sets of predictions: rows of a study, runs, or anyone's files."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -7,17 +8,20 @@ import numpy as np
 import pandas as pd
 
 from competition.analysis.statistics import paired_test
+from competition.data.columns import renaming
 from competition.errors import FunnierError
 from competition.submission import align, read_gold, read_predictions
-from competition.tasks import TASKS
-from pipelines.recipes.saved_run import SUBTASKS, SavedRun
+from competition.tasks import TASKS, Task
+from pipelines.recipes.config import flattened
+from pipelines.recipes.manifest import read_manifest
+from pipelines.recipes.saved_run import SAVED_TASKS, SUBTASKS, SavedRun
 
 Side: TypeAlias = SavedRun | pd.Series
 
 
-def difference(task: str, a: pd.DataFrame, b: pd.DataFrame) -> dict[str, Any] | None:
+def difference(judge: Task, a: pd.DataFrame, b: pd.DataFrame) -> dict[str, Any] | None:
     """The score of `a` minus that of `b`, on the labelled rows that both predicted."""
-    judge, theirs = TASKS[task], b.groupby("id")["pred"].first()
+    theirs = b.groupby("id")["pred"].first()
     a = a[a["id"].isin(theirs.index)]
     rows, first = judge.per_row(a)
     if rows["headline"].nunique() < 2:
@@ -27,32 +31,54 @@ def difference(task: str, a: pd.DataFrame, b: pd.DataFrame) -> dict[str, Any] | 
     return {"n": len(rows), **test._asdict()}
 
 
-def compare(a: Path, b: Path, gold: Path | None = None) -> list[dict[str, Any]]:
+def compare(
+    a: Path, b: Path, gold: Path | None = None, columns: dict[str, str] | None = None
+) -> list[dict[str, Any]]:
     """A result for each subtask that both sides predict. A side is a run folder or a file."""
     sides: list[Side] = [SavedRun(p) if p.is_dir() else read_predictions(p) for p in (a, b)]
     runs = [side for side in sides if isinstance(side, SavedRun)]
     sample = {"sample": any(run.metrics.get("sample", False) for run in runs)}
     if gold:
-        subtask, rows = read_gold(gold)
+        with renaming(columns):
+            subtask, rows = read_gold(gold)
         task = "edits" if subtask == 1 else "pairs"
         found = [_for_gold(side, task, rows) for side in sides]
-        return [_result(task, str(gold), rows, found) | sample]
+        return [_result(TASKS[task], str(gold), rows, found) | sample]
+    if columns:
+        raise FunnierError("--column is for the file of --gold.")
     if not runs:
         raise FunnierError("Two prediction files need the labels too: add --gold FILE.")
     results = []
-    for task in SUBTASKS:
+    for task in SAVED_TASKS:
         for split in ("dev", "oof"):
             if (rows := runs[0].predictions(task, split)) is None:
                 continue
             found = [_for_split(side, task, split, rows) for side in sides]
             if all(len(side) for side in found):
-                results.append(_result(task, split, rows, found) | sample)
+                results.append(_result(runs[0].judge(task), split, rows, found) | sample)
                 break
     if not results:
         raise FunnierError(
             f"{a} and {b} share no dev or out-of-fold row. For other rows, add --gold FILE."
         )
     return results
+
+
+def differing_settings(paths: Sequence[Path]) -> dict[str, list[Any]]:
+    """By dotted name, each side's value where the runs among `paths` do not agree."""
+    manifests = [read_manifest(path) if path.is_dir() else {} for path in paths]
+    flat = [
+        dict(flattened(own["settings"])) | {f"data: {n}": h[:12] for n, h in own["data"].items()}
+        for own in manifests
+        if own
+    ]
+    names = dict.fromkeys(
+        name for own in flat for name in own if name not in ("name", "description")
+    )
+    differing = [name for name in names if any(own.get(name) != flat[0].get(name) for own in flat)]
+    by_side = iter(flat)
+    sides = [next(by_side) if own else {} for own in manifests]
+    return {name: [side.get(name) for side in sides] for name in differing}
 
 
 def _for_split(side: Side, task: str, split: str, gold: pd.DataFrame) -> pd.DataFrame:
@@ -74,30 +100,33 @@ def _for_gold(side: Side, task: str, gold: pd.DataFrame) -> pd.DataFrame:
 
 
 def _of_file(predictions: pd.Series, task: str, gold: pd.DataFrame) -> pd.DataFrame:
-    return gold.assign(pred=align(predictions, gold, SUBTASKS[task]))
+    return gold.assign(pred=align(predictions, gold, SUBTASKS.get(task, 0)))
 
 
 def _of_run(run: SavedRun, task: str, split: str, gold: pd.DataFrame) -> pd.DataFrame:
     """The gold rows that the run predicted. An id alone could be a row of other data."""
     if (rows := run.predictions(task, split)) is None:
         return pd.DataFrame()
-    keys = [key for key in ("id", "headline", "edit", "edit1", "edit2") if key in gold]
+    known_by = ("text", "label") if task == "texts" else ("headline", "edit", "edit1", "edit2")
+    keys = [key for key in ("id", *known_by) if key in gold]
     taken = list(dict.fromkeys([*keys, "headline", "pred"]))
-    return gold.drop(columns="pred", errors="ignore").merge(rows[taken], on=keys)
+    return gold.drop(columns=list(set(taken) - set(keys)), errors="ignore").merge(
+        rows[taken], on=keys
+    )
 
 
-def _result(task: str, on: str, gold: pd.DataFrame, sides: list[pd.DataFrame]) -> dict[str, Any]:
+def _result(task: Task, on: str, gold: pd.DataFrame, sides: list[pd.DataFrame]) -> dict[str, Any]:
     a, b = (side[side["id"].isin(other["id"])] for side, other in (sides, sides[::-1]))
     known = next((side for side in (a, b) if "headline" in side), None)
     groups = a["id"].set_axis(a["id"]) if known is None else known.set_index("id")["headline"]
     a, b = (side.assign(headline=np.asarray(groups.loc[side["id"]])) for side in (a, b))
-    test, first, second = difference(task, a, b), *map(TASKS[task].evaluate, (a, b))
+    test, first, second = difference(task, a, b), *map(task.evaluate, (a, b))
     if not (test and first and second):
-        raise FunnierError(f"Too few labelled {task} that both sides predicted ({on}).")
+        raise FunnierError(f"Too few labelled {task.name} that both sides predicted ({on}).")
     return {
-        "task": task,
+        "task": task.name,
         "on": on,
-        "metric": TASKS[task].metric,
+        "metric": task.metric,
         "a": first,
         "b": second,
         **test,

@@ -21,7 +21,9 @@ class Study(Settings):
     name: str = Field(pattern=r"^\w[\w.-]*$", description="Names the study's files.")
     title: str = Field(description="The table's heading.")
     recipe: str = Field(description="A shipped recipe, or a YAML file.")
-    task: Literal["edits", "pairs", "unfun", "unfun-paired"] = Field(description="What is scored.")
+    task: Literal["edits", "pairs", "unfun", "unfun-paired", "texts"] = Field(
+        description="What is scored."
+    )
     split: Literal["oof", "dev"] = Field(description="Where rows are tested against the baseline.")
     note: str = Field("", description="Shown under the table.")
     settings: dict[str, Any] = Field({}, description="Overrides for every row.")

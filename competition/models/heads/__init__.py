@@ -7,14 +7,15 @@ from typing import Any
 
 _BUILT_IN = list(__path__)
 # Known here, so that a recipe can be checked without importing torch. Other heads pass any check.
-_TASK = {"score": "edits", "grades": "edits", "pair": "pairs", "ei": "pairs", "ei_fast": "pairs"}
-_TASK |= {"single": "unfun", "siamese": "unfun-paired", "contrast": "unfun"}
+_TASKS = {"score": ("edits", "texts"), "grades": ("edits",), "single": ("unfun", "texts")}
+_TASKS |= {"siamese": ("unfun-paired",), "contrast": ("unfun",)}
+_TASKS |= dict.fromkeys(("pair", "ei", "ei_fast"), ("pairs",))
 
 
 def names(task: str | None = None) -> list[str]:
     __path__[:] = [*_BUILT_IN, *filter(None, [os.environ.get("FUNNIER_HEADS")])]
     found = sorted(module.name for module in pkgutil.iter_modules(__path__))
-    return [name for name in found if task is None or _TASK.get(name, task) == task]
+    return [name for name in found if task is None or task in _TASKS.get(name, (task,))]
 
 
 def require(name: str) -> None:

@@ -148,6 +148,7 @@ class FoundHead(LaughingHead):
         )
         self.analysis, self.validation_rate = analysis, found["rate"]
         self.replaced, self.masked = (
-            job and store[job].predictions() for job in (analysis.replacement, analysis.masking)
+            store[job].predictions() if job else None
+            for job in (analysis.replacement, analysis.masking)
         )
         """By headline, what `replace_words` and `mask_words` found, or None."""

@@ -36,9 +36,9 @@ def write_recall(
         "not even the last word": own == 0,
     }
     note = (
-        "Our model's accuracy on the test pairs, with 99% intervals, by the ending of the satirical "
-        f"headline that {name} writes word for word. A short ending can be a "
-        "good guess, and a model can have read a headline that it cannot complete."
+        "Our model's accuracy on the test pairs, with 99% intervals, by the ending of the "
+        f"satirical headline that {name} writes word for word. A short ending can be a good "
+        "guess, and a model can have read a headline that it cannot complete."
     )
     table = wide(errors.by_subset(test, hits, subsets), "it completes")
     pages.table("recall", f"Headlines that {name} may have read", note, table)

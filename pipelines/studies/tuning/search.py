@@ -52,6 +52,8 @@ class Objective:
         for key, values in space.settings.items():
             for value in values.corners():
                 self.with_settings({key: value})
+        with naming_the_setting(recipe):
+            self.task = self.paper({}, 1).tasks[self.task.name]
 
     def with_settings(self, settings: Mapping[str, Any], **last: Any) -> Recipe:
         # A study of format 1 may have drawn a setting that is gone.

@@ -29,7 +29,7 @@ def test_only_adapters_train_and_only_they_are_saved(tiny, family, sample, tmp_p
     assert moved and all("lora_" in name and ".1." in name for name in moved)
     assert all(weights[name].any() for name in moved)
     network.save(tmp_path)
-    stored = sum(path.stat().st_size for path in tmp_path.iterdir())
+    stored = sum(path.stat().st_size for path in tmp_path.rglob("*.*"))
     assert stored < sum(weight.numel() for weight in weights.values()) * 4 / 10
     loaded = Network.load(tmp_path)
     assert not any("lora_" in name for name, _ in loaded.named_parameters())
@@ -39,8 +39,10 @@ def test_only_adapters_train_and_only_they_are_saved(tiny, family, sample, tmp_p
 def test_peft_alone_opens_the_adapter(tiny, sample, tmp_path):
     network, _ = trained(tiny("roberta"), sample)
     network.save(tmp_path)
-    base = read_json(tmp_path / "adapter_config.json")["base_model_name_or_path"]
-    theirs = peft.PeftModel.from_pretrained(transformers.AutoModel.from_pretrained(base), tmp_path)
+    base = read_json(tmp_path / "adapter/adapter_config.json")["base_model_name_or_path"]
+    theirs = peft.PeftModel.from_pretrained(
+        transformers.AutoModel.from_pretrained(base), tmp_path / "adapter"
+    )
     ids = torch.arange(5, 15)[None]
     torch.testing.assert_close(theirs(input_ids=ids)[0], network.cpu().encoder.model(ids)[0])
 
@@ -74,7 +76,9 @@ def test_a_hub_model_is_pinned_by_name_and_revision(sample, tmp_path):
     name = "sentence-transformers/all-MiniLM-L6-v2"
     network = Network.create(ModelSettings(encoder=name, lora_rank=2, depth=2))
     network.save(tmp_path)
-    base, config = (read_json(tmp_path / f"{file}.json") for file in ("base", "adapter_config"))
+    base, config = (
+        read_json(tmp_path / f"{file}.json") for file in ("base", "adapter/adapter_config")
+    )
     assert base["name"] == config["base_model_name_or_path"] == name
     assert base["revision"] == config["revision"] and len(base["revision"]) == 40
     assert len(Network.load(tmp_path).encoder.model.encoder.layer) == 2
