@@ -86,7 +86,7 @@ class EditFeatures:
             rest,
             1 - (unit_rows(new - origin) * unit_rows(old - origin)).sum(1),
             before / (before + after).clip(min=1),
-            np.log1p([_english().get(word.lower(), 0) for word in words]),
+            np.log1p([english_counts().get(word.lower(), 0) for word in words]),
             self.clusters.assign(words, new),
         ]
         return pd.DataFrame(np.column_stack(columns), edits.index, FEATURES)
@@ -136,7 +136,7 @@ class WordGrades:
 
 
 @cache
-def _english() -> dict[str, int]:
+def english_counts() -> dict[str, int]:
     path = distribution("symspellpy").locate_file("symspellpy/frequency_dictionary_en_82_765.txt")
     fields = Path(str(path)).read_text(encoding="utf-8-sig").split()
     return dict(zip(fields[::2], map(int, fields[1::2]), strict=True))

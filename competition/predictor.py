@@ -10,7 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from competition.data.humicroedit import LAYOUTS, edits_from, parse_edits, parse_pairs, side
+from competition.data.humicroedit import (
+    LAYOUTS,
+    edits_from,
+    fix_text,
+    marked,
+    parse_edits,
+    parse_pairs,
+    side,
+)
 from competition.data.plain import TEXTS, parse_texts
 from competition.data.tables import Table, table_of
 from competition.data.unfun_text import normalise
@@ -26,6 +34,7 @@ INPUTS = LAYOUTS | TEXTS
 
 Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
 Strings = str | Iterable[str]
+_LONGEST_TO_SEARCH = 300
 _LACKS = {
     "edits": "cannot score edits. The recipes quick and best train one that can",
     "pairs": "cannot compare edits. The recipes quick, best and paper-short train one that can",
@@ -52,6 +61,7 @@ class Predictor:
         self._saved = saved = SavedModel(path)
         self.folder, self.parts, self.is_sample = saved.folder, saved.parts, saved.is_sample
         self._ensembles: dict[Task, Ensemble] = {}
+        self._proposers: dict[str, Any] = {}
 
     @property
     def cut(self) -> int:
@@ -136,6 +146,45 @@ class Predictor:
         scores = self.score([" ".join(words), *originals], [edit, *edits])
         return pd.DataFrame({"word": [*before, edit, *after], "effect": scores[0] - scores[1:]})
 
+    def suggest(
+        self, headline: str, top: int = 10, *, offensive: bool = False, proposer: str | None = None
+    ) -> pd.DataFrame:
+        """Edits of the marked word, or of any word: `original`, `edit`, `score` and `headline`.
+
+        `offensive` allows obscenities and slurs. `proposer` names a masked language model.
+        """
+        from competition.suggesting import search, words
+        from competition.suggesting.proposer import PROPOSER, Proposer
+
+        if not 1 <= top <= search.MOST:
+            raise FunnierError(f"top must be from 1 to {search.MOST}, not {top}.")
+        ensemble = self.ensemble(EDITS)
+        if "/>" in headline:
+            [given] = edits_from([headline], ["any"]).itertuples()
+            places = [(given.before, given.word, given.after)]
+        elif len(headline) > _LONGEST_TO_SEARCH:
+            raise FunnierError(
+                f"A headline of over {_LONGEST_TO_SEARCH} characters needs its word marked, as in "
+                '"Man bites <dog/>".'
+            )
+        elif not (places := words.places(fix_text(headline).strip())):
+            raise FunnierError('The headline has no word to replace. Mark one: "Man bites <dog/>".')
+        if (name := proposer or PROPOSER) not in self._proposers:
+            self._proposers[name] = Proposer(name)
+        vectors = self._proposers[name].vectors
+
+        def score(edits: pd.DataFrame) -> np.ndarray:
+            return ensemble.predict(
+                edits[["before", "word", "after", "edit"]].reset_index(drop=True)
+            )[1]
+
+        if (candidates := search.pool(self._proposers[name], places, offensive)).empty:
+            raise FunnierError("No word fits there. Mark another one.")
+        found = search.best(search.scored(candidates, vectors, score), vectors, score, top)
+        whole = found["before"] + found["edit"] + found["after"]
+        shown = found.assign(original=marked(found), headline=whole).reset_index(drop=True)
+        return shown[["original", "edit", "score", "headline"]]
+
     def predict(self, table: Table) -> pd.DataFrame:
         """`id` and `pred` for a table of edits, pairs or plain headlines. Labels are not read."""
         rows = _parsed(table, "id")
@@ -200,8 +249,8 @@ def _parsed(table: Table, *optional: str) -> pd.DataFrame:
     if table.kind != "texts":
         return parse_edits(table) if table.kind == "edits" else parse_pairs(table)
     rows = parse_texts(table)
-    marked = rows["text"].str.contains("<[^<>]*/>")
-    table.refuse(marked, "text", "has a <word/> marker but no edit to go in its place")
+    has_marker = rows["text"].str.contains("<[^<>]*/>")
+    table.refuse(has_marker, "text", "has a <word/> marker but no edit to go in its place")
     return rows
 
 

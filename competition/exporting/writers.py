@@ -40,7 +40,9 @@ def write_transformers(scorer: Scorer, folder: Path) -> None:
     first, second = _CLASSIFIERS[family]
     if scorer.pooling == "first":
         model = transformers.AutoModelForSequenceClassification.from_config(config)
-        _pass_through(scorer, *map(model.get_submodule, (first, second)), family == "distilbert")
+        _pass_through(
+            scorer, model.get_submodule(first), model.get_submodule(second), family == "distilbert"
+        )
     else:
         model = transformers.AutoModelForTokenClassification.from_config(config)
         model.classifier.load_state_dict({"weight": scorer.weight, "bias": scorer.bias})

@@ -136,6 +136,9 @@ class TextScorer(NetworkSettings):
         self.require_head("texts")
         return self
 
+    def code(self) -> tuple[Any, ...]:
+        return *super().code(), f"{heads.__name__}.score"
+
     def examples(self, task: Task, rows: pd.DataFrame) -> Examples:
         return Examples.of(list(rows["id"]), task.texts(rows), task.targets(rows), rows["weight"])
 
@@ -159,7 +162,10 @@ class Member(BaseMember):
     def new_network(self, seed: int) -> "Network":
         from competition.models.network import Network
 
-        return Network.create(self.settings.for_model(), seed)
+        settings = self.settings.for_model()
+        if self.task.is_regression and settings.head == "single":
+            settings = settings.model_copy(update={"head": "score"})
+        return Network.create(settings, seed)
 
     def fit(self, rows: pd.DataFrame, seed: int) -> dict[str, Any] | None:
         from competition.models.training import train

@@ -22,6 +22,7 @@ from pipelines.cli.rate import rate
 from pipelines.cli.report import report
 from pipelines.cli.run import run
 from pipelines.cli.score import score
+from pipelines.cli.suggest import suggest
 from pipelines.cli.tune import tune
 
 app = typer.Typer(
@@ -33,7 +34,7 @@ app = typer.Typer(
 )
 _TRAINING = run, tune, ablate, report, bench
 _FILES = fetch, check, score, compare, breakdown
-_SAVED_MODELS = predict, rate, explain, export
+_SAVED_MODELS = predict, rate, suggest, explain, export
 for command in (*_TRAINING, *_FILES, *_SAVED_MODELS):
     app.command()(command)
 

@@ -12,16 +12,19 @@ from pipelines.cli import options
 
 def bench(
     what: Annotated[
-        Literal["train", "predict", "shapes", "scale", "stages"],
+        Literal["train", "predict", "shapes", "scale", "stages", "suggest"],
         typer.Argument(help="What to time."),
     ] = "train",
     encoder: Annotated[str, Option(help="A model's name or folder.")] = "FacebookAI/roberta-base",
     form: Annotated[str, Option(help="Our input form. The peers read `replaced`.")] = "shared",
     model: Annotated[Path | None, Option(help="A saved model, for its RMSE too.")] = None,
+    judge: Annotated[Path | None, Option(help="suggest: a second model, to score them.")] = None,
     data: Annotated[Path | None, Option(help="The edits to time.  [default: the sample]")] = None,
     steps: Annotated[int | None, Option(min=1, help="train: timed steps.")] = None,
     whole: Annotated[bool, Option("--whole", help="train: an epoch, scored on all dev.")] = False,
-    rows: Annotated[int | None, Option(min=1, help="Most rows to score.")] = None,
+    rows: Annotated[
+        int | None, Option(min=1, help="Most rows to score; for suggest, headlines.")
+    ] = None,
     precision: Annotated[
         Literal["auto", "fp32", "bf16", "fp16"],
         Option(help="auto is the machine's; train and predict then add fp32."),
@@ -35,6 +38,7 @@ def bench(
     from competition.members.finetuned import EditScorer
     from pipelines.bench.prediction import bench_prediction, bench_scale, bench_shapes
     from pipelines.bench.stages import bench_stages
+    from pipelines.bench.suggestions import bench_suggestions
     from pipelines.bench.training import bench_training
     from pipelines.engine.console import show_table
     from pipelines.recipes.config import find_config, read_yaml, validated
@@ -46,6 +50,8 @@ def bench(
         result = bench_training(settings, data, steps, whole)
     elif what == "stages":
         result = bench_stages(encoder, data)
+    elif what == "suggest":
+        result = bench_suggestions(model, judge, data, rows)
     else:
         run = {"predict": bench_prediction, "shapes": bench_shapes, "scale": bench_scale}[what]
         result = run(settings, model, data, rows)

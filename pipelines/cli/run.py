@@ -33,7 +33,7 @@ def run(
         bool, Option("--tensorboard", help="Log the loss to tensorboard/ in the run's folder.")
     ] = False,
 ) -> None:
-    """Train and score recipes: demo, quick, paper, paper-short, best, unfun, satire, texts, or yours."""
+    """Train and score recipes: demo, quick, best, paper, unfun, texts and others, or your own."""
     from pipelines.engine.console import say
     from pipelines.engine.store import JobStore
     from pipelines.recipes import run as runner

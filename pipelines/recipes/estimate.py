@@ -81,7 +81,9 @@ def _cost(job: Job) -> Estimate:
     size, (rows, tokens) = _size(name), _tokens(job, maker)
     layers = settings.get("depth") or max(settings.get("layers") or [size.layers])
     read, precision = layers * size.layer, job.inputs.get("precision", settings.get("precision"))
-    is_frozen = kind == "probe" or bool(settings.get("lora_rank"))
+    is_frozen = (
+        kind != "pretrained" or "language_model" in job.inputs or bool(settings.get("lora_rank"))
+    )
     memory = _BYTES_OF_LIBRARIES + (read + size.embeddings) * (
         size.stored_bytes if is_frozen else 4
     )

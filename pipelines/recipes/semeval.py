@@ -50,7 +50,7 @@ class EditStage(Stage):
         scores = self.saved_scores(store, TRIALS)
         if scores is None:
             return {}
-        split = "dev" if "dev" in self.splits.frames else "training"
+        split = "training" if self.saved_scores(store, "dev") is None else "dev"
         count = self._bias_trials["headline"].nunique()
         return {"rates": bias_rates(scores), "split": split, "headlines": count}
 

@@ -1,7 +1,6 @@
 """A user's own texts: from the corpus to scores and predictions."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -11,16 +10,9 @@ from competition.data.texts import TextCorpus
 from competition.tasks import RATINGS, TEXTS
 from pipelines.engine.store import JobStore
 from pipelines.recipes.paper import Findings, Paper, Tables, with_labels
-from pipelines.recipes.settings import Recipe, Role
+from pipelines.recipes.settings import Recipe
 from pipelines.recipes.splits import Splits
 from pipelines.recipes.stage import Stage
-
-
-class TextStage(Stage):
-    def resolved(self, member: Role) -> dict[str, Any]:
-        own = super().resolved(member)
-        fits_ratings = self.task.is_regression and own.get("head") == "single"
-        return own | {"head": "score"} if fits_ratings else own
 
 
 class OwnTexts(Paper):
@@ -28,7 +20,7 @@ class OwnTexts(Paper):
         assert recipe.texts
         fold_of = assign_folds(corpus.frames["train"]["headline"], recipe.folds, recipe.seed)
         splits = Splits(RATINGS if corpus.is_rating else TEXTS, recipe, corpus.frames, fold_of)
-        self.stage = TextStage(recipe.texts, splits, precision)
+        self.stage = Stage(recipe.texts, splits, precision)
         super().__init__([self.stage], corpus.hashes, corpus.notes, is_sample=False)
         self.constants = {"texts": splits.constant}
         self.tasks["texts"] = splits.task

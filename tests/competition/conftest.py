@@ -16,7 +16,7 @@ def rows(task, sample):
     """The task's training rows in the sample, as a member gets them."""
     found = (
         rows_of(load_unfun(SAMPLE).pairs)
-        if task.name == "unfun"
+        if task.name in ("unfun", "texts")
         else getattr(sample, task.name)["train"]
     )
     return found.assign(source="main", weight=1.0)

@@ -26,6 +26,14 @@ def test_the_python_example_runs(quick):
     assert 0 <= names["edits"]["funniness"][0] <= 3
 
 
+def test_the_notebook_runs(funnier, tiny):
+    cells = json.loads((DOCS / "quickstart.ipynb").read_text("utf-8"))["cells"]
+    lines = (line for cell in cells if cell["cell_type"] == "code" for line in cell["source"])
+    code = "\n".join(line for line in lines if not line.startswith("%"))
+    exec(code.replace("FacebookAI/roberta-base", tiny("roberta")), names := {})
+    assert len(names["run"].predictions) == names["run"].metrics["edits"]["dev"]["n"] == 54
+
+
 def test_the_example_head_trains_and_an_edit_to_it_reruns(quick, funnier, monkeypatch):
     quick()
     Path("heads").mkdir()

@@ -57,7 +57,7 @@ def test_a_second_run_reuses_its_jobs(quick, data):
     assert "to do" in quick("--dry-run")
     assert not RUN.exists()
     quick()
-    assert "Reusing 3 of 3" in quick()
+    assert "Reusing 4 of 4" in quick()
     assert "to do" not in quick("--dry-run")
     assert quick("--dry-run", "edits.cv_folds=2").count("to do") == 2 * 4
     assert "changed: `epochs`" in quick("--dry-run", "epochs=2")

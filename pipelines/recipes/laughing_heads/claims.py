@@ -115,15 +115,15 @@ def _of_patterns(head: FoundHead) -> Iterator[Claim]:
             single, paired = (ends("contrast", setup)[0] for setup in SETUPS)
             yield claim("single widens it more than paired", single, paired, pairs)
     first, last, other, *special = survey[PRETRAINED]["positions"].T
-    after = np.mean([survey[name]["positions"] for name in tuned], axis=0).T
     yield claim("pretrained, the last word gets more than another", last, other, texts)
-    yield claim("fine-tuning gives the last word more", after[1], last, texts)
-    if "paired" in tuned:
-        own = survey["paired"]["positions"][:, 0]
-        yield claim("paired gives the first word more", own, first, texts)
-    yield claim(
-        "fine-tuning gives special tokens less", np.sum(special, 0), after[3:].sum(0), texts
-    )
+    for name in tuned:
+        after = survey[name]["positions"].T
+        yield claim(f"{name} gives the last word more", after[1], last, texts)
+        if name == "paired":
+            yield claim(f"{name} gives the first word more", after[0], first, texts)
+        yield claim(
+            f"{name} gives special tokens less", np.sum(special, 0), after[3:].sum(0), texts
+        )
 
 
 def _of_the_head(head: FoundHead) -> Iterator[Claim]:

@@ -15,7 +15,9 @@ _ADDED = {
     "pairs": ("stack", "student", "keep_weights"),
     "unfun": ("stack", "student", "keep_weights", "cv_folds", "full_runs"),
 }
-_UNLISTED = {"level_head": False, "head_scale": 1.0, "on_dev": False}
+_UNLISTED: dict[str, Any] = {"head_scale": 1.0, "lora_rank": 0, "without": ()}
+_UNLISTED |= dict.fromkeys(("level_head", "on_dev", "one_sentence"), False)
+_UNLISTED |= dict.fromkeys(("depth", "recall_model", "texts"))
 _OF_A_MEMBER: dict[str, dict[str, Any]] = {
     "edits": {"adapt_epochs": 0, "unfun_weight": 0.0, "pseudo_weight": 0.0},
     "pairs": {},
@@ -33,7 +35,7 @@ def identity(recipe: Recipe, space: Space, study: optuna.Study) -> dict[str, str
             searched["settings"][name] = Values(
                 **{f: getattr(drawn, f) for f in fields}
             ).model_dump()
-    tree = recipe.model_dump(exclude={"description"})
+    tree = _listed(recipe.model_dump(), "description")
     for task, added in _ADDED.items():
         if not (stage := tree[task]):
             continue

@@ -69,7 +69,7 @@ def test_the_labelled_copy_of_a_split_is_used(folder):
         ("train_dev.csv", HELD, "both dev and train"),
         ("dev.csv", "a,b\n1,2\n", "expected a header"),
         ("dev.csv", "id,original\n1,a <b/>\n", "missing column edit"),
-        ("dev.csv", "text\nMan bites dog\n", "plain headlines"),
+        ("dev.csv", "text\nMan bites dog\n", "plain texts"),
         ("dev.csv", "", "empty"),
         ("dev.json", '[\n {"edit": "a"}]', "a JSON array"),
         ("more/dev.parquet", "PAR1\0\0", "not a table"),

@@ -14,6 +14,7 @@ from competition.tasks import EDITS, TASKS
 
 KINDS = ["pretrained", "bow", "lstm", "transformer", "surface", "probe", "likelihood"]
 SUPPORTED = [(kind, TASKS[name]) for kind in KINDS for name in members.member_class(kind).tasks]
+SUPPORTED += [("pretrained", TASKS["ratings"]), ("probe", TASKS["ratings"])]
 
 
 def member_of(task, kind, tiny, **changes):
@@ -29,7 +30,7 @@ def test_every_file_is_among_the_kinds_that_are_tested():
 
 
 @pytest.mark.parametrize(
-    ("kind", "task"), SUPPORTED, ids=lambda value: getattr(value, "name", value)
+    ("kind", "task"), SUPPORTED, ids=lambda value: getattr(value, "key", value)
 )
 def test_a_member_fits_saves_loads_and_answers_the_same(kind, task, rows, tiny, tmp_path):
     member, asked = member_of(task, kind, tiny), task.unlabelled(rows)

@@ -69,6 +69,7 @@ def test_no_model_trains_on_a_headline_that_it_predicts(recipe, sample, tmp_path
     models, paper = fits(recipe.model_copy(update={"final_on_dev": True}), sample)
     Executor(store := JobStore(tmp_path)).run([paper.classifiers.prepared])
     for name, model in models.items():
+        model.predictions.pop("trials", None)  # for the model's card, not for a score
         if "pseudo" not in name:
             trained, *predicted = (
                 resolved(j.inputs["rows"], store.__getitem__) for j in model.jobs

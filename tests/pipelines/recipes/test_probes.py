@@ -14,7 +14,7 @@ def recipe(tiny, tmp_path, monkeypatch):
 
     def write(task):
         member = {"kind": "probe", "encoder": tiny("llama"), "layers": [1, 2]}
-        stage = {"cv_folds": 3, "members": {"lm": member}}
+        stage = {"cv_folds": 3, "keep_weights": False, "members": {"lm": member}}
         stage |= {"input": 1, "augmentation": None} if task == "pairs" else {}
         (tmp_path / "mine.yaml").write_text(json.dumps({"sample": True, task: stage}))
         return "mine.yaml"
@@ -38,7 +38,7 @@ def test_each_row_is_read_once_for_all_folds_and_runs(funnier, recipe, task):
 
 
 def test_the_saved_model_is_a_head_that_gives_the_runs_answers(funnier, recipe, data):
-    funnier("run", recipe("edits"), "edits.cv_folds=0")
+    funnier("run", recipe("edits"), "edits.cv_folds=0", "edits.keep_weights=true")
     assert not list(Path("runs/mine/model").rglob("*.safetensors"))
     rows = pd.read_csv("runs/mine/predictions/edits-dev.csv")
     assert load("runs/mine").score(rows).tolist() == pytest.approx(rows["pred"], abs=1e-3)

@@ -39,7 +39,7 @@ def saved(tmp_path):
 def test_a_study_scores_its_rows_as_a_run_does_and_shares_its_jobs(funnier, study, tmp_path):
     funnier("ablate", study({"=a|b_c": {"set": {"epochs": 2}}}), "funlines=false")
     result, rows = saved(tmp_path)
-    assert "Reusing 4 of 4 jobs" in funnier(
+    assert "Reusing 5 of 5 jobs" in funnier(
         "run", "small.yaml", "funlines=false", "--store", "runs/small/jobs", "--out", "alone"
     )
     scores = json.loads((tmp_path / "alone/metrics.json").read_text())["scores"]["edits"]
@@ -67,7 +67,7 @@ def test_a_study_scores_its_rows_as_a_run_does_and_shares_its_jobs(funnier, stud
 
 def test_only_trains_the_named_rows_and_shows_what_is_done(funnier, study, tmp_path):
     path = study({"slow": {"set": {"lr": 1e-4}}, "twin": {"set": {"lr": 1e-4}}})
-    assert "8 distinct jobs to do" in funnier("ablate", path, "--dry-run")
+    assert "10 distinct jobs to do" in funnier("ablate", path, "--dry-run")
     assert not (tmp_path / "runs").exists()
     funnier("ablate", path, "--only", "slow")
     _, rows = saved(tmp_path)
@@ -149,7 +149,7 @@ def test_records_stand_in_for_training(funnier, study, tmp_path, data, tiny, mon
     told = "".join(path.read_text() for path in tmp_path.glob("records/*/record.json"))
     assert all(f'"{fact}"' in told for fact in ("commit", "hardware", "seconds", "data", "lr"))
     for path in tmp_path.glob("records/*/predictions.npz"):
-        assert all(name.isdigit() for name in np.load(path)["ids"])
+        assert all(name.rpartition("/")[2].isdigit() for name in np.load(path)["ids"])
 
     # Another copy of the data, another precision, and a row of one's own.
     shutil.rmtree(tmp_path / "runs")
@@ -162,10 +162,10 @@ def test_records_stand_in_for_training(funnier, study, tmp_path, data, tiny, mon
     assert rows["base"]["scores"]["dev"]["rmse"] == pytest.approx(trained["dev"]["rmse"], abs=1e-6)
     assert ["record from" in " ".join(row["remarks"]) for row in rows.values()] == [True, False]
 
-    assert "8 distinct jobs" in funnier("ablate", own, "--data", data, "--dry-run", "--out", "x")
+    assert "10 distinct jobs" in funnier("ablate", own, "--data", data, "--dry-run", "--out", "x")
     train = data / "subtask-1/train.csv"
     train.write_text(train.read_text().replace("bathtub", "teapot"))
-    assert "8 distinct jobs" in funnier("ablate", own, "--data", data, "--dry-run", "--published")
+    assert "10 distinct jobs" in funnier("ablate", own, "--data", data, "--dry-run", "--published")
 
 
 def test_a_recorded_model_is_fitted_again_for_a_job_that_has_no_record(
@@ -174,7 +174,7 @@ def test_a_recorded_model_is_fitted_again_for_a_job_that_has_no_record(
     monkeypatch.setenv("FUNNIER_RECORDS", str(tmp_path / "records"))
     funnier("run", "small.yaml", "--record", "--out", "first")
     printed = funnier("run", "small.yaml", "--published", "--out", "second")
-    assert "4 of 4 jobs are published records" in printed and "done in" not in printed
+    assert "5 of 5 jobs are published records" in printed and "done in" not in printed
     assert not (tmp_path / "second/model/edits").exists()
     first, second = (pd.read_csv(f"{run}/predictions/edits-dev.csv") for run in ("first", "second"))
     assert second["pred"].tolist() == pytest.approx(first["pred"], abs=2e-6)
@@ -182,7 +182,7 @@ def test_a_recorded_model_is_fitted_again_for_a_job_that_has_no_record(
     [of_dev] = (p for p in tmp_path.glob("records/*/record.json") if '1: dev"' in p.read_text())
     shutil.rmtree(of_dev.parent)
     printed = funnier("run", "small.yaml", "--published", "--out", "third")
-    assert printed.count("done in") == 4 and "published records" not in printed
+    assert printed.count("done in") == 5 and "published records" not in printed
     assert (tmp_path / "third/model/edits").exists()
 
 

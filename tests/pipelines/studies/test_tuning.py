@@ -108,7 +108,7 @@ def test_the_tuned_recipe_runs_and_has_the_study_s_score(funnier, recipe):
     assert tuned == pytest.approx(complete["lr"][complete["rmse"].idxmin()])
     assert not list(Path("o").glob("jobs/*/weights"))
     printed = funnier("run", "o/tuned.yaml", "edits.cv_folds=2", "--store", "o/jobs", "--out", "r")
-    assert "Reusing 8 of 11" in printed
+    assert "Reusing 8 of 12" in printed
     best = found[found["state"] == "complete"]["rmse"].min()
     assert read_json(Path("r/metrics.json"))["scores"]["edits"]["oof"]["rmse"] == pytest.approx(
         best

@@ -1,0 +1,1 @@
+"""Edits that make a headline funny: proposed by a masked language model, and picked by a scorer."""
