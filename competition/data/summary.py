@@ -32,6 +32,7 @@ from competition.data.texts import (
 from competition.data.unfun import load_unfun, read_unfun
 from competition.data.unfun_files import LAYOUTS as UNFUN_LAYOUTS
 from competition.data.unfun_files import first_rows
+from competition.errors import FunnierError
 
 _UNUSED = {
     "predictions": "predictions: not trained on",
@@ -132,13 +133,14 @@ def _texts(table: Table) -> tuple[dict[str, str], pd.DataFrame]:
     if candidates[1:]:
         facts["label"] = f"one of {', '.join(candidates)}: choose with --column label=HEADER"
     elif candidates:
-        codes = label_codes(table, candidates[0])
+        try:
+            codes = label_codes(table, candidates[0])
+        except FunnierError as error:  # it can still be predicted
+            return facts | {"label": str(error).removeprefix(f"{table.name}: ")}, rows
         rows["label"] = label = pd.Series(parse_text_labels(table, candidates[0], codes))
         names = {number: name for name, number in codes.items()}
-        facts["label"] = (
-            f"{candidates[0]}: {_counts(label.map(names)) if codes else _spread(label)}"
-        )
-        facts["labelled"] = f"{label.notna().sum():,}"
+        spread = _counts(label.map(names)) if codes else _spread(label)
+        facts |= {"label": f"{candidates[0]}: {spread}", "labelled": f"{label.notna().sum():,}"}
     return facts, rows
 
 

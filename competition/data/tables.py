@@ -147,6 +147,12 @@ def _find_table(
     """Try each delimiter or sheet until one shows a known header (or the given width)."""
     seen: list[list[str]] = []
     for name, rows in readings(path, quoting):
+        if by_position(_WIDEST):
+            # No header shows whether this is the delimiter, so the rows must agree.
+            first = list(_first_rows(rows))
+            if len({len(cells) for _, cells in first}) != 1 or any("\t" in c for c in first[0][1]):
+                continue
+            rows = itertools.chain(first, rows)
         for place, (number, cells) in enumerate(_first_rows(rows)):
             if (given := by_position(len(cells)) or columns) is None:
                 seen.append(header := renamed([cell.strip() for cell in cells], not place))

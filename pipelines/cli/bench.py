@@ -20,6 +20,7 @@ def bench(
     model: Annotated[Path | None, Option(help="A saved model, for its RMSE too.")] = None,
     judge: Annotated[Path | None, Option(help="suggest: a second model, to score them.")] = None,
     data: Annotated[Path | None, Option(help="The edits to time.  [default: the sample]")] = None,
+    column: options.Columns = None,
     steps: Annotated[int | None, Option(min=1, help="train: timed steps.")] = None,
     whole: Annotated[bool, Option("--whole", help="train: an epoch, scored on all dev.")] = False,
     rows: Annotated[
@@ -46,15 +47,16 @@ def bench(
     [quick] = read_yaml(find_config("quick"))["edits"]["members"].values()
     asked = {"encoder": encoder, "form": form, "precision": precision, "pretrained": pretrained}
     settings = validated(EditScorer, quick | asked, "bench")
-    if what == "train":
-        result = bench_training(settings, data, steps, whole)
-    elif what == "stages":
-        result = bench_stages(encoder, data)
-    elif what == "suggest":
-        result = bench_suggestions(model, judge, data, rows)
-    else:
-        run = {"predict": bench_prediction, "shapes": bench_shapes, "scale": bench_scale}[what]
-        result = run(settings, model, data, rows)
+    with options.renaming(column):
+        if what == "train":
+            result = bench_training(settings, data, steps, whole)
+        elif what == "stages":
+            result = bench_stages(encoder, data)
+        elif what == "suggest":
+            result = bench_suggestions(model, judge, data, rows)
+        else:
+            run = {"predict": bench_prediction, "shapes": bench_shapes, "scale": bench_scale}[what]
+            result = run(settings, model, data, rows)
     if as_json:
         typer.echo(json.dumps(result))
         return

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -126,10 +127,13 @@ def _tokens(job: Job, maker: Job) -> tuple[int, float]:
 
 @cache
 def _size(name: str) -> _Size:
-    config = read_json((folder := folder_of(name)) / "config.json")
+    folder, config = folder_of(name), {}
+    with suppress(OSError, ValueError, TypeError):  # loading it will say what is wrong
+        config = dict(read_json(folder / "config.json"))
 
     def first(*keys: str, default: Any = 0) -> Any:
-        return next((config[key] for key in keys if config.get(key)), default)
+        found = (config.get(key) for key in keys)
+        return next((own for own in found if own and isinstance(own, int | str)), default)
 
     width = first("hidden_size", "n_embd", "dim", "d_model", default=768)
     inner = first("intermediate_size", "n_inner", "hidden_dim", "d_inner", default=4 * width)

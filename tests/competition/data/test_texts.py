@@ -87,7 +87,9 @@ def test_columns_are_mapped_and_a_namesake_makes_way(tmp_path):
 
 def test_a_pair_file_with_no_header_says_how_to_name_its_columns(tmp_path):
     path = tmp_path / "a.tsv"
-    path.write_text("".join(f"Man {n} wins big prize\tOwl {n} wins big prize\n" for n in range(20)))
+    path.write_text(
+        "".join(f"Man {n} wins, big prize\tOwl {n} wins big prize\n" for n in range(20))
+    )
     with pytest.raises(FunnierError, match="--column funny=1 --column serious=2"):
         load_unfun(path)
     with renaming({"funny": "2", "serious": "1"}):
