@@ -59,8 +59,8 @@ def tables_of(
 ) -> Iterator[list[Found]]:
     """The tables of these `kinds`. UnknownFormat says that there is none, and nothing else."""
     found = survey(path)
-    if "texts" in kinds:  # to other readers, such a table is a fault
-        found = [replace(own, fault=None) if own.kind == "texts" else own for own in found]
+    if "texts" in kinds:  # their reader says best what a faulty table lacks
+        found = [replace(own, kind="texts", fault=None) if own.fault else own for own in found]
     ours = [table for table in found if table.kind in kinds]
     # A faulty table that nothing places may have been meant for any reader.
     doubtful = [table for table in found if table.fault and (table in ours or not table.placed)]

@@ -204,9 +204,10 @@ def _header_error(path: Source, seen: list[list[str]], layouts: Layouts) -> Funn
     expected = "; or ".join(", ".join(columns) for columns in list(layouts.values())[:4])
     how = _HOW
     if any(len(cell.split()) > _WORDS_IN_A_NAME for cell in seen[0]):
+        one, two = ("text", "label") if list(layouts) == ["texts"] else ("funny", "serious")
         how = (
-            "It seems to have no header. Add one, such as funny,serious; or give the columns by "
-            "number, as in --column funny=1 --column serious=2"
+            f"It seems to have no header. Add one, such as {one},{two}; or give the columns by "
+            f"number, as in --column {one}=1 --column {two}=2"
         )
     return UnknownFormat(f"{path}: expected a header with {expected}; found {found}. {how}")
 

@@ -76,13 +76,17 @@ def load_texts(path: Path | str) -> TextCorpus:
 
 
 def label_candidates(table: Table) -> list[str]:
-    """`label`; or else the other columns that hold numbers, or two values."""
+    """`label`; or else the other columns that hold mostly numbers, or mostly two values.
+
+    One bad cell must not make another column the label.
+    """
     if table.get("label") is not None:
         return [name for name in table.frame if fold(name) == "label"]
 
     def can_be(name: str) -> bool:
-        values = _values(table, name)
-        return len(values) == 2 or (len(values) > 2 and all(map(NUMBER.fullmatch, values)))
+        shares = _filled(table, name).value_counts(normalize=True)
+        numbers = shares[[bool(NUMBER.fullmatch(value)) for value in shares.index]]
+        return len(shares) > 1 and (numbers.sum() > 0.5 or shares.head(2).sum() > 0.8)
 
     others = (name for name in table.frame if fold(name) not in OWN_COLUMNS)
     return [name for name in others if not _NUMBERS_ROWS.fullmatch(name) and can_be(name)]
@@ -105,7 +109,7 @@ def label_column(table: Table) -> str:
 
 def label_codes(table: Table, column: str) -> dict[str, float]:
     """Of a yes-or-no label, its word for no and then for yes. Empty for a rating."""
-    values = _values(table, column)
+    values = sorted(set(_filled(table, column)))
     if are_numbers := all(map(NUMBER.fullmatch, values)):
         values = [f"{number:g}" for number in np.unique([_number(text) for text in values])]
     if len(values) < 2:
@@ -129,15 +133,16 @@ def parse_text_labels(table: Table, column: str, codes: dict[str, float]) -> np.
     """NaN where the label is empty, or the table has none."""
     if not codes or (cells := table.get(column)) is None:
         return parse_numbers(table, column)
-    words = cells.str.lower().map(lambda t: f"{_number(t):g}" if NUMBER.fullmatch(t) else t)
+    words = cells.str.lower().str.replace("−", "-").map(lambda t: f"{_number(t):g}" if NUMBER.fullmatch(t) else t)
     table.refuse(~words.isin([*codes, *MISSING]), column, f"must be {' or '.join(codes)}")
     return words.map(codes).to_numpy(dtype=float)
 
 
-def _values(table: Table, column: str) -> list[str]:
+def _filled(table: Table, column: str) -> pd.Series:
     cells = table.get(column)
     assert cells is not None
-    return sorted(set(cells.str.lower().str.replace("−", "-")) - MISSING)
+    cells = cells.str.lower().str.replace("−", "-")
+    return cells[~cells.isin(MISSING)]
 
 
 def _number(text: str) -> float:

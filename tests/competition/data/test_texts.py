@@ -53,12 +53,20 @@ def test_a_rating_has_any_scale_and_row_numbers_are_no_label(tmp_path):
         ({"label": [1] * 6}, "is '1' in every row"),
         ({"label": [""] * 6}, "is empty"),
         ({}, "no column holds"),
+        ({"stars": [1, 2, 3, 4, 5, "#DIV/0!"], "year": [2019, 2020] * 3}, "could be stars, year"),
+        ({"pun": ["yes", "no", "yes", "no", "yes", "ye"]}, "more than two classes: no, ye, yes"),
         ({"label": [0, 1, 0, 1, 2, 1], "split": ["train"] * 4 + ["dev"] * 2}, "must be 0 or 1"),
     ],
 )
 def test_bad_labels_are_named(tmp_path, columns, message):
     with pytest.raises(FunnierError, match=message):
         load_texts(write(tmp_path / "a.csv", **columns))
+
+
+def test_a_table_without_text_says_so(tmp_path):
+    (tmp_path / "a.csv").write_text("id,rating\n1,2\n")
+    with pytest.raises(FunnierError, match=r"a header with text; found id, rating\. --column"):
+        load_texts(tmp_path / "a.csv")
 
 
 def test_twins_and_groups_of_held_out_texts_do_not_train(tmp_path):
