@@ -1,5 +1,6 @@
 """A recipe and its data, as a list of jobs."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -120,6 +121,7 @@ def _check_model(name: str, _revision: str, is_language_model: bool) -> None:
     from competition.models.surprisal import language_model
 
     language_model(name) if is_language_model else TransformerEncoder.load(name, frozen=True)
+    gc.collect()  # a model of half precision holds itself in a cycle, and so its gigabytes
 
 
 @contextmanager
