@@ -133,7 +133,11 @@ def parse_text_labels(table: Table, column: str, codes: dict[str, float]) -> np.
     """NaN where the label is empty, or the table has none."""
     if not codes or (cells := table.get(column)) is None:
         return parse_numbers(table, column)
-    words = cells.str.lower().str.replace("−", "-").map(lambda t: f"{_number(t):g}" if NUMBER.fullmatch(t) else t)
+    words = (
+        cells.str.lower()
+        .str.replace("−", "-")
+        .map(lambda t: f"{_number(t):g}" if NUMBER.fullmatch(t) else t)
+    )
     table.refuse(~words.isin([*codes, *MISSING]), column, f"must be {' or '.join(codes)}")
     return words.map(codes).to_numpy(dtype=float)
 

@@ -37,7 +37,7 @@ class Estimate:
 
     def __str__(self) -> str:
         sizes = (f"{size / 1e9:.1f} GB" for size in (self.memory, self.downloads, self.disk))
-        return "about {} on this machine, with {} of memory, {} to download and {} on disk".format(
+        return "about {} on this machine, with {} of memory, {} of downloads and {} on disk".format(
             duration(self.seconds), *sizes
         )
 

@@ -84,11 +84,12 @@ def test_the_example_recipe_has_two_members(funnier, tiny, data):
     assert "edits/modern/fold 5: oof" in listed
 
 
-def test_a_published_table_is_that_of_its_records(funnier, real_data):
-    printed = funnier("ablate", "cleaning", "--data", real_data, "--published", "--out", "out")
-    assert "not run" not in printed and not list(Path("out").glob("jobs/*/job.json"))
-    rebuilt = Path("out/studies/cleaning.md").read_text("utf-8")
-    assert rebuilt == (DOCS / "results/cleaning.md").read_text("utf-8")
+@pytest.mark.parametrize("study", ["cleaning", "unfun-data"])
+def test_a_published_table_is_that_of_its_records(funnier, real_data, study):
+    funnier("ablate", study, "--data", real_data, "--published", "--out", "out")
+    assert not list(Path("out").glob("jobs/*/job.json"))
+    rebuilt = Path(f"out/studies/{study}.md").read_text("utf-8")
+    assert "record from" in rebuilt and rebuilt == (DOCS / f"results/{study}.md").read_text("utf-8")
 
 
 def test_every_link_leads_somewhere():
