@@ -73,6 +73,7 @@ class Workplace:
 class Plan:
     def __init__(self, recipe: Recipe, place: Workplace) -> None:
         self.recipe, self.papers, self.notes = recipe, list[Paper](), list[str]()
+        self.columns = place.columns
         reasons: list[UnknownFormat] = []
         wanted = {
             "edits": recipe.edits or recipe.pairs,

@@ -77,6 +77,7 @@ def run(
             findings = _write_results(plan, store, folder)
             facts = {"recipe": recipe.name, "sample": plan.is_sample, "config": config}
             facts |= {"overrides": dict(overrides), "scores": findings.scores}
+            facts |= {"columns": plan.columns} if plan.columns else {}
             facts |= {"data": plan.data_hashes, "settings": recipe.model_dump(mode="json")}
             write_json(folder / MANIFEST, told := manifest(plan.jobs, store, folder, **facts))
             if parts := read_json(folder / "model/model.json")["parts"]:

@@ -39,6 +39,8 @@ def test_texts_from_a_file_to_a_report_and_answers(funnier, texts, learns, label
     funnier("run", *words)
     dev = json.loads(Path("runs/texts/metrics.json").read_text())["scores"]["texts"]["dev"]
     assert dev["rmse"] < dev["constant"] / 2 if metric == "rmse" else dev["f1"] > 0.9
+    manifest = json.loads(Path("runs/texts/manifest.json").read_text())
+    assert manifest["columns"] == {"text": "title", "label": label}
     assert "Worst errors" in Path("runs/texts/report.html").read_text()
 
     texts[:12].to_csv("new.csv", index=False)
