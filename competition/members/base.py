@@ -107,5 +107,4 @@ class BaseMember:
 
     def sample(self, rows: pd.DataFrame, count: int = 128) -> pd.DataFrame:
         """The training rows on which a fit is checked."""
-        order = pd.util.hash_array(self.task.sort_keys(rows).astype(str).to_numpy(dtype=object))
-        return rows.iloc[np.unique(order, return_index=True)[1][:count]]
+        return self.task.drawn(rows, count)

@@ -84,6 +84,11 @@ class Task:
         """Orders rows by their content, so that ids and row order cannot matter."""
         return pd.Series([text[:2] for text in self.texts(rows)], rows.index, dtype=object)
 
+    def drawn(self, rows: pd.DataFrame, count: int) -> pd.DataFrame:
+        """A fair draw of distinct rows, by their content."""
+        order = pd.util.hash_array(self.sort_keys(rows).astype(str).to_numpy(dtype=object))
+        return rows.iloc[np.unique(order, return_index=True)[1][:count]]
+
     def metrics(self, rows: pd.DataFrame, values: np.ndarray) -> dict[str, Any]:
         return {"n": len(values), self.metric: float(values.mean())}
 

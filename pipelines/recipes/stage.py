@@ -19,7 +19,7 @@ from pipelines.recipes.settings import MemberRole, OutsideFiles, Role, StageSett
 from pipelines.recipes.splits import HELD_OUT, Splits, TrainingSet
 from pipelines.recipes.stack import OWN, Features, Stack
 from pipelines.recipes.student import TRANSFER, lessons, shared_out
-from pipelines.recipes.validation import validation_curve, watched_rows
+from pipelines.recipes.validation import WATCHED_ROWS, validation_curve
 
 TRIALS = "trials"
 
@@ -100,7 +100,7 @@ class Stage:
         own, shared = self.resolved(settings), self.to_prepare(settings)
         watched = None
         if split := next((split for split in ("oof", "dev") if split in held_out), None):
-            some = watched_rows(self.task, self.splits.held_out(subset.fold)[split])
+            some = self.task.drawn(self.splits.held_out(subset.fold)[split], WATCHED_ROWS)
             self.watched[name], watched = (split, some), self.readable(some)
         how = subset.seed, shared, held_out, watched
         self.fitted.append(Model.of(name, self.task, own, rows, *how))

@@ -8,13 +8,8 @@ import pandas as pd
 from competition.members import BaseMember
 from competition.tasks import Task
 
-_ROWS, _POINTS = 256, 5
-
-
-def watched_rows(task: Task, unlabelled: pd.DataFrame) -> pd.DataFrame:
-    """A fair draw, by content."""
-    order = pd.util.hash_array(task.sort_keys(unlabelled).astype(str).to_numpy(dtype=object))
-    return unlabelled.iloc[np.argsort(order, kind="stable")[:_ROWS]]
+WATCHED_ROWS = 256
+_POINTS = 5
 
 
 class Watch:
