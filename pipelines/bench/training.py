@@ -13,7 +13,6 @@ from competition.errors import FunnierError
 from competition.members.finetuned import EditScorer, Member
 from competition.models import hardware
 from competition.models.encoders import TransformerEncoder
-from competition.models.prediction import predict
 from competition.tasks.edits import EDITS, centred
 from pipelines.bench import harness, peers
 from pipelines.bench.harness import FUNNIER, Measured, scored
@@ -101,15 +100,14 @@ def _ours(
     settings: EditScorer, edits: pd.DataFrame, dev: pd.DataFrame, warm: int, checks: int
 ) -> Measured:
     clock, member = _Clock(len(edits) * settings.epochs, warm), Member(EDITS, settings)
-    texts, curve = settings.texts(EDITS, dev), []
+    curve = []
 
     def progress(step: int, total: int) -> None:
         clock.tick(step, total)
         if step * checks // total > (step - 1) * checks // total:
             stopped = clock.now()
-            if score := scored(dev, predict(member.network, texts)[:, 0]):
+            if score := scored(dev, member.quietly(dev)[:, 0]):
                 curve.append((round(stopped, 2), score["dev_rmse"]))
-            member.network.train()
             clock.started += clock.now() - stopped
 
     member.progress = progress
