@@ -78,6 +78,8 @@ def scorer_of(model: Predictor, part: str | None) -> Scorer:
     network, settings = member.network, member.settings
     encoder, head, form = network.encoder, network.head, getattr(settings, "form", None)
     assert isinstance(encoder, TransformerEncoder)
+    if getattr(settings, "prompt", None) or settings.pooling == "last":
+        raise _refusal("its prompt or its pooling needs our code", "prompt=null pooling=mean")
     if form not in (None, *SECOND_SENTENCES):
         raise _refusal(f"the form {form} needs our code", f"'{stage}.members.*.form=replaced'")
     is_linear = type(head).forward is PooledHead.forward and type(head).answer is BaseHead.answer

@@ -1,7 +1,8 @@
 """`kind: pretrained`: an encoder with a head, fine-tuned by the one trainer."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from pydantic import Field, model_validator
 from competition.errors import FunnierError
 from competition.files import read_json, write_json
 from competition.members.base import BaseMember, MemberSettings
-from competition.models import heads
+from competition.models import heads, prompts
 from competition.models.examples import Examples, Text
 from competition.models.forms import (
     EDIT_FORMS,
@@ -21,7 +22,7 @@ from competition.models.forms import (
     edit_texts,
     joined,
 )
-from competition.models.settings import ModelSettings
+from competition.models.settings import ModelSettings, Pooling
 from competition.tasks import Task, edits, pairs, unfun
 
 if TYPE_CHECKING:
@@ -54,12 +55,15 @@ class EditScorer(NetworkSettings):
     form: str = Field(
         "replaced", description="The input form: `replaced`, `original`, `arrow` or `shared`."
     )
+    prompt: str | None = Field(None, description="In place of the form, a prompt as a probe has.")
     judge_weights: bool = Field(False, description="Weigh each edit by its number of judges.")
 
     @model_validator(mode="after")
     def _scores_edits(self) -> Self:
         if self.form not in EDIT_FORMS:
             raise ValueError(f"form must be one of {', '.join(EDIT_FORMS)}, not {self.form!r}")
+        if self.prompt is not None:
+            prompts.check_prompt(self.prompt, prompts.EDIT_FIELDS)
         self.require_head("edits")
         return self
 
@@ -67,10 +71,14 @@ class EditScorer(NetworkSettings):
         return *super().code(), EDIT_FORMS[self.form]
 
     def texts(self, task: Task, rows: pd.DataFrame) -> list[Text]:
+        if self.prompt:
+            return prompts.edit_prompts(self.prompt, rows)
         return edit_texts(rows, self.form)
 
     def examples(self, task: Task, rows: pd.DataFrame) -> Examples:
         examples = edit_examples(rows, self.form, judge_weights=self.judge_weights)
+        if self.prompt:
+            examples = replace(examples, texts=self.texts(task, rows))
         examples.targets[:, GRADE] = task.targets(rows)
         examples.targets[:, SHIFT] = edits.shifts(rows)
         examples.weights[:] *= rows["weight"].to_numpy()
@@ -101,10 +109,28 @@ class PairClassifier(NetworkSettings):
 
 class HeadlineScorer(NetworkSettings):
     head: str = Field("contrast", description="The head of the `ours` setup.")
-    pooling: Literal["span", "first", "mean"] = Field(
+    pooling: Pooling = Field(
         "first", description="The summary token, or the mean of the words. Baselines use the mean."
     )
     batch_size: int = Field(32, ge=2, description="Headlines per step; a pair counts as two.")
+    prompt: str | None = Field(None, description="With `{text}` where the headline goes.")
+    title_case: bool = Field(False, description="In a prompt, title case in place of lower case.")
+
+    @model_validator(mode="after")
+    def _prompt_can_be_filled(self) -> Self:
+        if self.prompt is not None:
+            prompts.check_prompt(self.prompt, prompts.TEXT_FIELDS)
+        elif self.title_case:
+            raise ValueError("title_case needs a prompt, which may be just '{text}'")
+        return self
+
+    def texts(self, task: Task, rows: pd.DataFrame) -> list[Text]:
+        return self._prompted(task.texts(rows))
+
+    def _prompted(self, texts: list[Text]) -> list[Text]:
+        if not self.prompt:
+            return texts
+        return prompts.headline_prompts(self.prompt, [t.first for t in texts], self.title_case)
 
     def for_model(self) -> ModelSettings:
         per_step = self.batch_size if self.head == "single" else self.batch_size // 2
@@ -114,9 +140,9 @@ class HeadlineScorer(NetworkSettings):
         both = unfun.pairs_of(rows)
         texts = [text for sides in sorted(both.to_numpy().tolist()) for text in contrasted(*sides)]
         if self.head != "single":
-            return Examples.of(list(both.index), texts, np.ones(len(both)), arity=2)
+            return Examples.of(list(both.index), self._prompted(texts), np.ones(len(both)), arity=2)
         rows, marked = unfun.distinct(rows), {text.first: text for text in texts}
-        texts = [marked.get(text.first, text) for text in task.texts(rows)]
+        texts = self._prompted([marked.get(text.first, text) for text in task.texts(rows)])
         return Examples.of(list(rows["text"]), texts, rows["label"], rows["weight"])
 
     def outputs(self, answers: np.ndarray) -> np.ndarray:
@@ -127,9 +153,7 @@ class HeadlineScorer(NetworkSettings):
 
 class TextScorer(NetworkSettings):
     head: str = Field("single", description="For ratings, `single` stands for `score`.")
-    pooling: Literal["span", "first", "mean"] = Field(
-        "first", description="The summary token, or the mean of the words."
-    )
+    pooling: Pooling = Field("first", description="The summary token, or the mean of the words.")
 
     @model_validator(mode="after")
     def _scores_texts(self) -> Self:
@@ -221,7 +245,7 @@ class Member(BaseMember):
 
     def save(self, folder: Path) -> None:
         # Unfun's recipe keeps a dozen networks to look into.
-        self.network.save(folder, half=self.task.name == "unfun")
+        self.network.save(folder, half=self.task.name == "unfun" or self.settings.lora_rank > 0)
         if self.task.has_own_scale:
             write_json(folder / _SCALE, self.scale)
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from string import capwords
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -90,8 +89,7 @@ class HeadlineProbe(TextProbe):
     )
 
     def texts(self, task: Task, rows: pd.DataFrame) -> list[list[Text]]:
-        texts = [capwords(t) if self.title_case else t.lower() for t in rows["text"].tolist()]
-        return [prompts.text_prompts(self.prompt, texts)]
+        return [prompts.headline_prompts(self.prompt, rows["text"].tolist(), self.title_case)]
 
 
 class Member(BaseMember):

@@ -31,7 +31,7 @@ class Encoded:
         return self.pool("first")
 
     def pool(self, pooling: str) -> Tensor:
-        """[text, width]: `span`, `first` or `mean`."""
+        """[text, width]: `span`, `first`, `mean` or `last`."""
         return (self.hidden * self.shares(pooling)[..., None]).sum(1)
 
     def shares(self, pooling: str) -> Tensor:
@@ -41,7 +41,9 @@ class Encoded:
             places = torch.arange(self.roles.shape[1], device=self.roles.device)
             return (places == place).expand_as(self.roles).float()
         chosen = self.words
-        if pooling == "span":
+        if pooling == "last":
+            chosen = chosen & (chosen.cumsum(1) == chosen.sum(1, keepdim=True))
+        elif pooling == "span":
             chosen = torch.where(self.focus.any(1, keepdim=True), self.focus, chosen)
         shares = chosen / chosen.sum(1, keepdim=True).clamp(min=1)
         # In a left-to-right model the span has not seen the words after it.

@@ -1,7 +1,7 @@
-"""Prompts: a row's words inside a text that a frozen model reads."""
+"""Prompts: a row's words inside a text that a language model reads."""
 
 from collections.abc import Mapping
-from string import Formatter
+from string import Formatter, capwords
 
 import pandas as pd
 
@@ -41,6 +41,11 @@ def edit_prompts(prompt: str, edits: pd.DataFrame, suffix: str = "") -> list[Tex
 
 def text_prompts(prompt: str, texts: list[str]) -> list[Text]:
     return [_filled(prompt, {"text": (text, (0, len(text)))}, cuts_focus=True) for text in texts]
+
+
+def headline_prompts(prompt: str, texts: list[str], title_case: bool) -> list[Text]:
+    """All in one case, since a headline's own case can give its label away."""
+    return text_prompts(prompt, [capwords(t) if title_case else t.lower() for t in texts])
 
 
 def _filled(prompt: str, fields: Mapping[str, Field], cuts_focus: bool = False) -> Text:

@@ -8,14 +8,16 @@ from competition.models import heads
 from competition.settings import Settings
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
+Pooling = Literal["span", "first", "mean", "last"]
 
 
 class ModelSettings(Settings):
     encoder: str = Field(description="Hugging Face name (`name@revision` pins it) or a folder.")
     pretrained: bool = Field(True, description="False keeps the architecture, with random weights.")
     head: str = Field("score", description="The head, by its file name.")
-    pooling: Literal["span", "first", "mean"] = Field(
-        "span", description="What a scoring head reads: the edit, the summary token, or all words."
+    pooling: Pooling = Field(
+        "span",
+        description="A scoring head reads the edit, the summary token, all words or the last.",
     )
     pool_size: int = Field(0, ge=0, description="Width of a pair head's hidden layer; 0 for none.")
     max_length: int = Field(96, ge=8, le=512, description="Most tokens in one text.")

@@ -112,16 +112,24 @@ def check_models(jobs: Iterable[Job]) -> None:
     """Load each model once, so that one that is missing or unfit stops a run before it trains."""
     for job in jobs:
         given = job.inputs | job.inputs.get("settings", {})
+        depth = (
+            max(given["layers"], default=None)
+            if given.get("kind") == "probe"
+            else given.get("depth")
+        )
         for name in job.models:
-            _check_model(name, revision(name), name == given.get("language_model"))
+            _check_model(name, revision(name), name == given.get("language_model"), depth)
 
 
 @cache
-def _check_model(name: str, _revision: str, is_language_model: bool) -> None:
+def _check_model(name: str, _revision: str, is_language_model: bool, depth: int | None) -> None:
     from competition.models.encoders import TransformerEncoder
     from competition.models.surprisal import language_model
 
-    language_model(name) if is_language_model else TransformerEncoder.load(name, frozen=True)
+    if is_language_model:
+        language_model(name)
+    else:
+        TransformerEncoder.load(name, frozen=True, depth=depth)
     gc.collect()  # a model of half precision holds itself in a cycle, and so its gigabytes
 
 

@@ -14,6 +14,7 @@ from competition.data.humicroedit import edit_keys, marked, side
 from competition.ensemble.pair_blend import fit_pair_blend
 from competition.errors import FunnierError
 from competition.files import write_json
+from competition.nonsense import with_nonsense
 from competition.percentiles import save_quantiles
 from competition.saved_model import BLEND
 from competition.submission import write_submission
@@ -34,9 +35,12 @@ class EditStage(Stage):
     settings: EditStageSettings
 
     def training(self, sources: Tables, member: Role) -> Rows:
+        rows = super().training(sources, member)
         if self.settings.centre_funlines and "funlines" in sources:
-            return Derived(merged, sources=Derived(centred, sources=sources))
-        return super().training(sources, member)
+            rows = Derived(merged, sources=Derived(centred, sources=sources))
+        if count := getattr(member, "nonsense", 0):
+            rows = Derived(with_nonsense, rows=rows, count=count, seed=self.splits.recipe.seed)
+        return rows
 
     def trials(self) -> pd.DataFrame | None:
         return self._bias_trials

@@ -48,6 +48,18 @@ class StudentRole(Role):
     )
 
 
+class EditStudent(StudentRole):
+    nonsense: int = Field(
+        0, ge=0, description="More edits, graded 0: half gibberish, half the unchanged word."
+    )
+
+
+class UnfunStudent(StudentRole):
+    news: bool = Field(
+        False, description="The ensemble also scores Humicroedit's training headlines for it."
+    )
+
+
 class UnfunRole(MemberRole):
     setups: tuple[Setup, ...] = Field(
         ("single", "paired"), description="Which of frozen, single, paired and ours to run."
@@ -181,7 +193,7 @@ class EditStageSettings(StageSettings):
         Field(min_length=1, description="The scorers, by name.")
     )
     stack: EditStack | None = Field(None, description="Without it, the weighted mean.")
-    student: Annotated[SerializeAsAny[StudentRole] | None, _of_its_kind(task, StudentRole)] = Field(
+    student: Annotated[SerializeAsAny[EditStudent] | None, _of_its_kind(task, EditStudent)] = Field(
         None, description=_STUDENT
     )
     centre_funlines: bool = Field(True, description="Move FunLines' grades to the main mean.")
@@ -232,7 +244,7 @@ class UnfunStageSettings(StageSettings):
     ] = Field(description="The models, by name. Those with the setup `ours` are the ensemble.")
     stack: UnfunStack | None = Field(UnfunStack(), description="Without it, the weighted mean.")
     student: Annotated[
-        SerializeAsAny[StudentRole] | None, _of_its_kind(task, StudentRole, head="single")
+        SerializeAsAny[UnfunStudent] | None, _of_its_kind(task, UnfunStudent, head="single")
     ] = Field(None, description=_STUDENT)
     without: tuple[Safeguard, ...] = Field(
         (), description="Safeguards of the data to leave out, to measure them. Scores then leak."

@@ -86,6 +86,10 @@ class Stage:
         """Rows that only the saved model scores, for its card."""
         return None
 
+    def transfer(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """What the ensemble scores for the student, from the training rows."""
+        return self.task.recombined(rows, self.settings.student.new_edits, self.splits.recipe.seed)
+
     def outside(self) -> dict[str, OutsideFiles]:
         return {}
 
@@ -186,7 +190,7 @@ class Stage:
         if not settings or not self.members or splits.recipe.keep_members:
             return None
         sources = splits.training(None, with_dev=False)
-        transfer = self.task.recombined(merged(sources), settings.new_edits, splits.recipe.seed)
+        transfer = self.transfer(merged(sources))
         for name in self.members:
             # Of a fold's models the last one teaches, which may have learned from pseudo-labels.
             subsets = {slot.subset.seed: slot.subset for slot in self.models if slot.member == name}

@@ -118,6 +118,15 @@ class UnfunStage(Stage):
         model = self.settings.language_model
         return Features(self.splits, model) if model and self.settings.surprisal else None
 
+    def transfer(self, rows: pd.DataFrame) -> pd.DataFrame:
+        found = super().transfer(rows)
+        if not (self.settings.student and self.settings.student.news):
+            return found
+        for news in self._extra(0.0).values():
+            news = news[found.columns].sort_values(["text", "headline"])
+            found = pd.concat([found, news]).drop_duplicates("id", ignore_index=True)
+        return found
+
     def _extra_rows(self, grade: float) -> Tables:
         corpus = self._edits()
         if corpus is None or not corpus.edits:
