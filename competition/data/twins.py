@@ -1,7 +1,9 @@
 """Groups the headlines that are near-duplicates of one another, in near-linear time.
 
 Each headline gets signatures: hashes of its words with one or two left out. Twins share one, so no
-two headlines are ever compared.
+two headlines are ever compared. Without case, spacing and punctuation, twins match in one of
+three ways: without a short tail such as `- Reuters`; in any order, without one word of each; or in
+any order, without their function words and two more words of each.
 """
 
 import functools

@@ -36,7 +36,15 @@ _RANK = {name: rank for rank, name in enumerate(("", *SPLITS))}
 
 @dataclass(frozen=True)
 class UnfunCorpus:
-    """`pairs` has the COLUMNS, sorted by id; docs/unfun-data.md describes them."""
+    """`pairs` has the COLUMNS, sorted by id.
+
+    id        a hash of the two texts, `funny` and `serious`, which are normalised
+    headline  the key of `funny`, or of the first of its twins: the unit of splitting
+    hq        the pair is rated, and every rating is on the serious half of the scale
+    types     its humour types, if it has any
+    verbs     indices in `funny.split()` of the words in a VP chunk; None without tags
+    given     `horvitz-validation`, `horvitz-test` or empty
+    """
 
     pairs: pd.DataFrame
     dropped: dict[str, int]

@@ -29,7 +29,22 @@ def ablate(
     published: options.Published = False,
     record: options.Record = False,
 ) -> None:
-    """Run studies and write their tables: table2, table3, unfun-data and others, or your own."""
+    """Run studies and write their tables: table2, table3, unfun-data and others, or your own.
+
+    The study's `settings` apply first, then the key=value overrides, then each row's own. A row
+    that is invalid, or whose model cannot be had, shows as "failed", and the others run.
+
+    With --only, the other rows show as "not run" unless their jobs are done. Each call rewrites the
+    table for its own overrides, so repeat them to fill a table in steps. A table that would lose a
+    score is first moved to earlier/.
+
+    If the data or the recipe lacks the study's `split`, the other one is tested, and the caption
+    says so. Where a recipe has both edit scorers and pair classifiers, `task: pairs` scores the
+    classifiers if the rows set nothing else.
+
+    With --published, a shipped study trains nothing unless --only names a row, and a YAML file
+    trains the rows that have no record. A job in your own store comes before its record.
+    """
     from pipelines.engine.console import say
     from pipelines.engine.executors import pending
     from pipelines.engine.store import JobStore

@@ -11,7 +11,15 @@ def fetch(
         "data"
     ),
 ) -> None:
-    """Download the official Humicroedit and Unfun data, and verify it."""
+    """Download the official Humicroedit and Unfun data, and verify it.
+
+    DIR gets humicroedit/, from the University of Rochester, and unfun/, from the GitHub
+    repositories epfl-dlab/unfun and zacharyhorvitz/Getting-Serious-With-LLMs. Every file is checked
+    against its checksum. No file is replaced, and a second call goes on where the first stopped.
+
+    The 2023 Unfun dump is refused unless it has the known tables, ratings, 10,000 to 50,000
+    distinct pairs, and 95% of the pairs of the 2018 dump.
+    """
     from competition.data import download
     from competition.data.unfun import load_unfun
 

@@ -26,7 +26,8 @@ Columns = Annotated[
         "--column",
         metavar="NAME=HEADER",
         help="Read your column HEADER as id, text, label, original, edit, edited, grade, group "
-        "or split. Repeat it for more.",
+        "or split; for pairs, as original1, edit1, grade1 and so on; for Unfun, as funny or "
+        "serious. Repeat it for more.",
     ),
 ]
 Download = Annotated[bool, Option("--download", help="Fetch the official data into data/.")]

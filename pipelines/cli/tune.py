@@ -28,7 +28,22 @@ def tune(
     gpus: options.Gpus = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Search a recipe's settings out of fold, and write the best as a recipe."""
+    """Search a recipe's settings out of fold, and write the best as a recipe.
+
+    Optuna's TPE sampler starts from the recipe's own settings. A key=value override fixes that
+    setting. A trial trains fold by fold, with no all-data model, stack or student. Its score is the
+    RMSE of the members' weighted mean, or the accuracy of their mean or fusion. Once three trials
+    are complete, one that is behind their median after a fold is pruned. Pruned and failed trials
+    count towards --trials. With --gpus or --scheduler, each worker runs one trial.
+
+    Without --space, a recipe uses the space of its name in configs/spaces/, or else one around each
+    member's lr, layer_decay, warmup and weight. Trials share their jobs, so `--space fusion --store
+    runs/paper-short/jobs` tunes the fusion weights of a finished run with no training.
+
+    The folder gets tuned.yaml, trials.csv, history.png, importance.png and Optuna's study.journal,
+    in which the study is named funnier. The same command resumes a killed search, and a higher
+    --trials extends it. Other data, settings, models or training code need another --out.
+    """
     from pipelines.engine.store import JobStore
     from pipelines.recipes.config import flattened, load_recipe, parse_overrides, reached_by
     from pipelines.studies.tuning.search import Objective, search
