@@ -11,6 +11,9 @@ import pytest
 from competition import load
 from competition.models import heads
 from docs import generate as manual
+from pipelines.recipes.config import load_recipe, reached_by
+from pipelines.studies.tuning.space import load_space
+from pipelines.studies.variants import load_study
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -38,7 +41,7 @@ def test_the_example_head_trains_and_an_edit_to_it_reruns(quick, funnier, monkey
     quick()
     Path("heads").mkdir()
     source = Path("heads/huber.py")
-    source.write_text(blocks("api.md", "python")[1])
+    source.write_text(blocks("architecture.md", "python")[0])
     monkeypatch.setenv("FUNNIER_HEADS", str(source.parent.absolute()))
     quick("head=huber", "--out", "runs/huber")
     zips = [Path(f"runs/{run}/task-1-output.zip").read_bytes() for run in ("quick", "huber")]
@@ -54,7 +57,7 @@ def test_the_example_head_trains_and_an_edit_to_it_reruns(quick, funnier, monkey
 @pytest.mark.parametrize("task", ["edits", "pairs", "unfun"])
 def test_the_example_member_is_stacked_tuned_and_ablated(funnier, monkeypatch, task):
     Path("members").mkdir()
-    Path("members/ngrams.py").write_text(blocks("architecture.md", "python")[0])
+    Path("members/ngrams.py").write_text(blocks("architecture.md", "python")[1])
     recipe, space, study = blocks("architecture.md", "yaml")
     for name, text in {"mine": recipe, "space": space, "study": study}.items():
         Path(f"{name}.yaml").write_text(text if name == "mine" else text.replace("unfun", task))
@@ -84,6 +87,17 @@ def test_the_example_recipe_has_two_members(funnier, tiny, data):
     assert "edits/modern/fold 5: oof" in listed
 
 
+def test_the_example_probe_study_and_space_are_valid(tmp_path):
+    path = tmp_path / "example.yaml"
+    path.write_text(blocks("recipes.md", "yaml")[1])
+    assert [own.kind for own in load_recipe(str(path)).edits.members.values()] == ["probe"]
+    path.write_text(blocks("studies.md", "yaml")[0])
+    assert not load_study(str(path)).recipe_of("without", {}).funlines
+    path.write_text(blocks("studies.md", "yaml")[1])
+    quick = load_recipe("quick")
+    assert all(reached_by(quick, key) for key in load_space(str(path), "quick", quick).settings)
+
+
 @pytest.mark.parametrize("study", ["cleaning", "unfun-data"])
 def test_a_published_table_is_that_of_its_records(funnier, real_data, study):
     funnier("ablate", study, "--data", real_data, "--published", "--out", "out")
@@ -92,10 +106,20 @@ def test_a_published_table_is_that_of_its_records(funnier, real_data, study):
     assert "record from" in rebuilt and rebuilt == (DOCS / f"results/{study}.md").read_text("utf-8")
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_every_link_leads_somewhere():
-    for page in manual.pages():
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    broken = []
+    for page in [*manual.pages(), manual.ROOT / "CHANGELOG.md"]:
+        for link in re.findall(r"\]\((?!https?:)([^)]+)", page.read_text("utf-8")):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {link}")
+    assert not broken
 
 
 def test_the_generated_parts_are_current():
