@@ -1,19 +1,19 @@
-description: Our model of satirical headlines, a probe of a language model beside a fine-tuned encoder.
+description: Our model of satirical headlines, a language model with LoRA adapters.
 
 unfun:
   language_model: openai-community/gpt2
+  surprisal: false
   recall_model: HuggingFaceTB/SmolLM3-3B
   members:
-    ours-probe:
-      kind: probe
+    ours:
       encoder: HuggingFaceTB/SmolLM3-3B
+      setups: [ours]
       prompt: "Headline: {text}\nSource:"
       title_case: true
-      layers: [16, 19, 22]
-      pair_share: 0.5
-    ours:
-      encoder: FacebookAI/roberta-base
-      setups: [ours]
-      pooling: mean
-      lr: 5.0e-5
-      layer_decay: 0.85
+      pooling: last
+      depth: 24
+      lora_rank: 16
+      batch_size: 64
+      lr: 2.0e-4
+      level_head: true
+      head_scale: 0.1

@@ -124,12 +124,14 @@ def _inherited(path: Path, children: list[Path]) -> dict[str, Any]:
     if path.resolve() in children:
         raise FunnierError(f"{path}: `extends` goes round in a circle")
     tree = read_yaml(path)
-    if (parent := tree.pop("extends", None)) is None:
+    if not (parents := tree.pop("extends", None)):
         return tree
-    beside = path.parent / str(parent)
-    found = beside if beside.is_file() else find_config(str(parent))
-    merged = _inherited(found, [*children, path.resolve()])
-    for key, value in tree.items():
+    trees = []
+    for parent in map(str, parents if isinstance(parents, list) else [parents]):
+        found = beside if (beside := path.parent / parent).is_file() else find_config(parent)
+        trees.append(_inherited(found, [*children, path.resolve()]))
+    merged, *later = *trees, tree
+    for key, value in (item for own in later for item in own.items()):
         _override(merged, key, value)
     return merged
 
@@ -187,5 +189,5 @@ def _hint(unknown: str, schema: type[BaseModel]) -> str:
     meant = {name: name for name in names | _of_kinds("pretrained", "lstm")} | _SYNONYMS
     close = difflib.get_close_matches(unknown, meant, 1)
     if close == [unknown] and unknown not in _SYNONYMS:
-        return "; it belongs elsewhere, as docs/recipes.md shows"
+        return "; it belongs elsewhere, as docs/reference.md shows"
     return f"; did you mean `{meant[close[0]]}`?" if close else ""

@@ -40,6 +40,8 @@ class Stage:
     A subclass changes only what its paper does otherwise. `precision` is what `auto` stands for.
     """
 
+    student_splits = frozenset({"dev"})
+
     def __init__(self, settings: StageSettings, splits: Splits, precision: str) -> None:
         self.settings, self.splits, self.task = settings, splits, splits.task
         self.precision, self.members = precision, self.ensemble_members()
@@ -207,10 +209,10 @@ class Stage:
             "transfer": self.readable(transfer),
         }
         rows = Derived(lessons, task=self.task.key, **inputs)
-        name, dev = f"{self.task.name}/student", {"dev"} & splits.frames.keys()
+        name, scored = f"{self.task.name}/student", self.student_splits & splits.frames.keys()
         student = Model.of(name, self.task, self.resolved(settings), rows, splits.recipe.seed)
         return student.predicting(
-            {split: self.readable(splits.unlabelled(split)) for split in dev}, "fp32"
+            {split: self.readable(splits.unlabelled(split)) for split in sorted(scored)}, "fp32"
         )
 
     def validation_curves(self, store: JobStore) -> dict[str, dict[str, Any]]:

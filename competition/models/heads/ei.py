@@ -29,7 +29,7 @@ def pooled_sides(encoded: Encoded, scale: float = 1.0) -> tuple[Tensor, Tensor]:
     enhanced = torch.cat([own, aligned, own - aligned, own * aligned], dim=2)
 
     def max_pool(side: Tensor) -> Tensor:
-        largest = enhanced.masked_fill(~side[..., None], _MASKED).max(1).values
+        largest = enhanced.masked_fill(~side[..., None], _MASKED).amax(1)
         return largest * side.any(1, keepdim=True)
 
     return max_pool(in_a), max_pool(in_b)

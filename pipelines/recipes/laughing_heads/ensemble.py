@@ -64,6 +64,7 @@ def humicroedit_pairs(corpus: Corpus, grade: float, taken: list[str]) -> pd.Data
 
 class UnfunStage(Stage):
     settings: UnfunStageSettings
+    student_splits = frozenset({"dev", "test"})
 
     def __init__(
         self,

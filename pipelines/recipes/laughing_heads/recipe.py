@@ -225,6 +225,9 @@ class LaughingHeads(Paper):
         steps = members.add_suffix(" alone")
         if members.shape[1] > 1:
             steps["mean of the members"] = members.mean(axis=1)
+        if stage.student and not any(store[job].failure for job in stage.student.jobs):
+            taught = (store[job].predictions()[0] for job in stage.student.predictions.values())
+            steps["the student"] = pd.concat(taught).groupby(level=0).first()
         fitted = stage.fitted_stack(store, stage.screened(store))
         if not fitted or not fitted.features:
             return steps.assign(**{"our model": rows["score"]})

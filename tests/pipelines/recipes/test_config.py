@@ -99,3 +99,9 @@ def test_a_member_is_not_labelled_with_another_family():
         "roberta",
         "ModernBERT-base (as roberta)",
     ]
+
+
+def test_a_file_extends_several_recipes():
+    ready, best, satire = map(load_recipe, ("ready", "best", "satire"))
+    assert ready.edits.members == best.edits.members and ready.unfun.members == satire.unfun.members
+    assert ready.description not in (best.description, satire.description)

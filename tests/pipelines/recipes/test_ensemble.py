@@ -9,6 +9,7 @@ import pytest
 
 from competition import load, members
 from competition.data.humicroedit import marked, side
+from competition.data.unfun_text import normalise
 from competition.files import read_json
 from competition.submission import read_predictions
 from competition.tasks import EDITS
@@ -17,6 +18,7 @@ from pipelines.engine.jobs import in_order, resolved
 from pipelines.engine.store import JobStore
 from pipelines.recipes.config import as_typed, load_recipe
 from pipelines.recipes.paper import Findings
+from pipelines.recipes.plan import Workplace
 from pipelines.recipes.semeval import SemEval
 
 
@@ -232,3 +234,15 @@ def test_auto_is_resolved_in_a_jobs_key(recipe, sample):
         return SemEval(load_recipe(recipe, {"precision": precision}), sample, machine).jobs[0].key
 
     assert key("auto", "bf16") == key("bf16", "fp32") != key("auto", "fp32") == key("fp32", "bf16")
+
+
+def test_a_satire_student_reads_news_from_the_training_rows_alone(sample, tiny):
+    settings = {"sample": True, "encoder": tiny("bert"), "unfun.student.new_edits": 0}
+    paper = Workplace(None).paper(load_recipe("ready", settings), "unfun")
+    read = set(paper.stage.student.fit.inputs["rows"].inputs["transfer"]["text"])
+
+    def headlines(split):
+        rows = sample.edits[split]
+        return set(map(normalise, rows["before"] + rows["word"] + rows["after"]))
+
+    assert headlines("train") <= read and read.isdisjoint(headlines("dev") | headlines("test"))
