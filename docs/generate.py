@@ -20,6 +20,7 @@ from pipelines.recipes.settings import STAGES, Recipe, kind_settings
 _STACK_ON_DEV = "dev (stack, cross-validated)"
 ROOT = Path(__file__).parent.parent
 _OTHER_KINDS = ("lstm", "probe", "likelihood")
+_SETTINGS_HEADER = "| Setting | Default | Meaning |\n|---|---|---|\n"
 _PART = re.compile(r"(<!-- generated: (\w+) ?(.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -100,16 +101,22 @@ def _settings() -> str:
             | (tables["`kind: pretrained` for unfun"] if kind == "lstm" else {})
         )
         tables[f"`kind: {kind}` for {task}"] = {n: f for n, f in own.items() if f != known.get(n)}
-    return "\n".join(f"### {name}\n\n{_fields(own)}" for name, own in tables.items() if own)
+    return _each_once(tables)
 
 
-def _fields(properties: dict[str, Any]) -> str:
-    lines = ["| Setting | Default | Meaning |", "|---|---|---|"]
-    for name, field in properties.items():
-        plain = "default" in field and "$ref" not in field
-        default = f"`{json.dumps(field['default'])}`" if plain else ""
-        lines.append(f"| `{name}` | {default} | {field.get('description', '')} |")
-    return "\n".join(lines) + "\n"
+def _each_once(tables: dict[str, dict[str, Any]]) -> str:
+    """A setting that is the same in several places stands once, under all of their names."""
+    places: dict[str, list[str]] = {}
+    for place, properties in tables.items():
+        for name, field in properties.items():
+            plain = "default" in field and "$ref" not in field
+            default = f"`{json.dumps(field['default'])}`" if plain else ""
+            line = f"| `{name}` | {default} | {field.get('description', '')} |\n"
+            places.setdefault(line, []).append(place)
+    sections: dict[str, str] = {}
+    for line, own in places.items():
+        sections[", ".join(own)] = sections.get(", ".join(own), _SETTINGS_HEADER) + line
+    return "\n".join(f"### {name}\n\n{table}" for name, table in sections.items())
 
 
 _KINDS: dict[str, Callable[..., str]] = {
