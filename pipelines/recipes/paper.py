@@ -1,17 +1,17 @@
 """What a run or a study asks of each part of a recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from competition.saved_model import PART_OF
 from competition.tasks import TASKS
 from pipelines.engine.store import JobStore
 
 if TYPE_CHECKING:
+    from pipelines.recipes.saving import SavedPart
     from pipelines.recipes.stage import Stage
 
 Tables = dict[str, pd.DataFrame]
@@ -67,11 +67,10 @@ class Paper:
                 if scores := self.tasks[task].evaluate(rows, self.constants[task]):
                     findings.scores.setdefault(task, {})[split] = scores
 
-    def save_model(self, store: JobStore, folder: Path, findings: Findings) -> dict[str, str]:
-        """Write its parts of `model/` into `folder`, and say what each part is."""
-        parts = {PART_OF[stage.task.name]: stage for stage in self.stages}
-        saved = {part: stage.save_model(store, folder / part) for part, stage in parts.items()}
-        return {part: what for part, what in saved.items() if what}
+    def add_to_model(
+        self, store: JobStore, folder: Path, parts: Mapping[str, "SavedPart"], findings: Findings
+    ) -> None:
+        """Write what else belongs in `model/`, once its `parts` are saved there."""
 
 
 def with_labels(rows: pd.DataFrame, by_id: pd.DataFrame) -> pd.DataFrame:

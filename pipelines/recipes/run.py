@@ -30,6 +30,7 @@ from pipelines.recipes.model_card import write_card
 from pipelines.recipes.models import label
 from pipelines.recipes.paper import Findings
 from pipelines.recipes.plan import Plan, check_models, naming_the_setting
+from pipelines.recipes.saving import save_parts
 from pipelines.recipes.scores import summary_table
 from pipelines.recipes.stage import TRIALS
 
@@ -122,7 +123,9 @@ def _write_results(plan: Plan, store: JobStore, folder: Path) -> Findings:
     findings, parts = Findings(notes=[*plan.notes, *_job_notes(plan, store)]), dict[str, str]()
     for paper in plan.papers:
         paper.finish(store, folder, findings)
-        parts |= paper.save_model(store, folder / "model", findings)
+        saved = save_parts(paper.stages, store, folder / "model")
+        paper.add_to_model(store, folder / "model", saved, findings)
+        parts |= {name: str(part) for name, part in saved.items()}
     write_index(folder / "model", plan.recipe.name, plan.is_sample, parts)
     left_out = [f"Left out of the ensemble: {n}. {why}." for n, why in findings.left_out.items()]
     members = (item for stage in plan.recipe.stages.values() for item in stage.members.items())

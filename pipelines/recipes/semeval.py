@@ -1,8 +1,7 @@
 """Both subtasks of SemEval-2020 Task 7: from the corpus to scores and the CodaLab zips."""
 
-from functools import cached_property
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -24,6 +23,7 @@ from pipelines.engine.jobs import Derived
 from pipelines.engine.store import JobStore
 from pipelines.recipes.models import Rows, merged
 from pipelines.recipes.paper import Findings, Paper, Tables, with_labels
+from pipelines.recipes.saving import SavedPart
 from pipelines.recipes.settings import EditStageSettings, OutsideFiles, Recipe, Role
 from pipelines.recipes.splits import HELD_OUT, Splits
 from pipelines.recipes.stack import Features
@@ -42,21 +42,8 @@ class EditStage(Stage):
             rows = Derived(with_nonsense, rows=rows, count=count, seed=self.splits.recipe.seed)
         return rows
 
-    def trials(self) -> pd.DataFrame | None:
-        return self._bias_trials
-
-    @cached_property
-    def _bias_trials(self) -> pd.DataFrame:
+    def trials(self) -> pd.DataFrame:
         return bias_trials(self.splits.frames.get("dev", self.splits.frames["train"]))
-
-    def biases(self, store: JobStore) -> dict[str, Any]:
-        """Of the model that is saved."""
-        scores = self.saved_scores(store, TRIALS)
-        if scores is None:
-            return {}
-        split = "training" if self.saved_scores(store, "dev") is None else "dev"
-        count = self._bias_trials["headline"].nunique()
-        return {"rates": bias_rates(scores), "split": split, "headlines": count}
 
     def features(self) -> Features | None:
         stack = self.settings.stack
@@ -161,20 +148,24 @@ class SemEval(Paper):
             findings.details["clusters"] = clusters
         self.add_scores(store, tables, findings)
 
-    def save_model(self, store: JobStore, folder: Path, findings: Findings) -> dict[str, str]:
-        saved = super().save_model(store, folder, findings)
-        if self.scorers and "edits" in saved:
-            findings.details["biases"] = self.scorers.biases(store)
-            scores = self.scorers.saved_scores(store, "dev")
-            if scores is None:  # it trained on dev, or there is none
-                tables = self.scorers.tables(store, Findings())
-                scores = next((tables[s]["score"] for s in HELD_OUT if s in tables), None)
-            if scores is not None:
-                save_quantiles(scores, folder / "edits")
+    def add_to_model(
+        self, store: JobStore, folder: Path, parts: Mapping[str, SavedPart], findings: Findings
+    ) -> None:
+        if not (scorer := parts.get("edits")):
+            return
+        scores = scorer.scores("dev")
+        if (tried := scorer.scores(TRIALS)) is not None:
+            rates, split = bias_rates(tried), "training" if scores is None else "dev"
+            count = len(tried) // (len(rates) + 1)
+            findings.details["biases"] = {"rates": rates, "split": split, "headlines": count}
+        if scores is None:  # it trained on dev, or there is none
+            tables = scorer.stage.tables(store, Findings())
+            scores = next((tables[s]["score"] for s in HELD_OUT if s in tables), None)
+        if scores is not None:
+            save_quantiles(scores, folder / "edits")
         blend = findings.details.get("stack", {}).get("pair_blend")
         if blend and self.recipe.keep_members:
             write_json(folder / BLEND, blend)
-        return saved
 
 
 def _all_edits(corpus: Corpus) -> Tables:

@@ -1,4 +1,4 @@
-"""The one path of every task: members on folds, screened, combined, distilled and saved."""
+"""The one path of every task: members on folds, screened, combined and distilled."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from competition.ensemble.combiner import Combiner
-from competition.ensemble.ensemble import LANGUAGE_MODEL, save_ensemble
 from competition.ensemble.screening import Screened
-from competition.errors import FunnierError, UnusableModel
-from pipelines.engine.jobs import WEIGHTS, Derived, Job, resolved
+from competition.errors import FunnierError
+from pipelines.engine.jobs import Derived, Job, resolved
 from pipelines.engine.store import JobStore
 from pipelines.recipes.models import Model, Predictions, Rows, label, merged, screened
 from pipelines.recipes.paper import Findings, Tables
@@ -55,7 +54,8 @@ class Stage:
             for slot, model in self.models_of(name, subset)
         }
         self.kept = self.slots_to_save()
-        trials = {} if (tried := self.trials()) is None else {TRIALS: tried}
+        tried = self.trials() if self.kept or settings.student else None
+        trials = {} if tried is None else {TRIALS: tried}
         for slot in self.kept:  # so that the saved model gives these very answers
             rows = splits.held_out(slot.subset.fold)
             self.models[slot].predicting(
@@ -289,30 +289,6 @@ class Stage:
         answers = self.task.answers
         return {n: pd.DataFrame({"pred": answers(s.to_numpy())}, s.index) for n, s in found.items()}
 
-    def save_model(self, store: JobStore, folder: Path) -> str | None:
-        """Says what it saved; None if there are no weights to keep."""
-        if not self.keep or any(store[job].is_published for job in self.keep):
-            return None
-        unusable = {job.name: why for job in self.keep if (why := store[job].failure)}
-        members, combiner = self._saved(store)
-        if not members or not combiner:
-            causes = " ".join(f"{name}: {failure}" for name, failure in unusable.items())
-            raise UnusableModel(
-                f"No usable model is left to save, so nothing was published. "
-                f"{causes or 'They lie far from their siblings. Try another `seed`.'}"
-            )
-        self.save(store, folder, members, combiner)
-        if self.student:
-            return "a student, distilled from the ensemble"
-        return f"{sum(map(len, members.values()))} of {len(self.models)} model(s)"
-
-    def _saved(self, store: JobStore) -> tuple[dict[str, list[Model]], Combiner | None]:
-        if not self.student:
-            return self.saved_members(store)
-        if store[self.student.fit].failure:
-            return {}, None
-        return {"student": [self.student]}, Combiner({"student": 1.0})
-
     def saved_members(self, store: JobStore) -> tuple[dict[str, list[Model]], Combiner | None]:
         found = self.screened(store)
         stack = self.fitted_stack(store, found)
@@ -329,33 +305,6 @@ class Stage:
             combiner = Combiner.mean({name: self.members[name].weight for name in members})
         return members, combiner
 
-    def saved_scores(self, store: JobStore, split: str) -> pd.Series | None:
-        """By id, without any trees. None unless each model that is saved has predicted `split`."""
-        members, combiner = self._saved(store)
-        jobs = [model.predictions.get(split) for own in members.values() for model in own]
-        if not combiner or not all(job and not store[job].failure for job in jobs):
-            return None
-        scores = pd.DataFrame(
-            {
-                name: sum(store[m.predictions[split]].predictions()[0] for m in own) / len(own)
-                for name, own in members.items()
-            }
-        )
-        return pd.Series(self.task.bounded(combiner.blend(scores)), scores.index)
-
-    def save(
-        self,
-        store: JobStore,
-        folder: Path,
-        members: dict[str, list[Model]],
-        combiner: Combiner,
-        **options: Any,
-    ) -> None:
-        names: dict[str, list[str]] = {}
-        for number, (member, models) in enumerate(members.items()):
-            names[member] = [f"{number}-{index}" for index in range(len(models))]
-            for name, model in zip(names[member], models, strict=True):
-                store.export(store[model.fit].path(WEIGHTS), folder / name)
-        save_ensemble(folder, names, combiner, task=self.task.key, **options)
-        if self.stack and self.stack.features and combiner.reads_features(members):
-            self.stack.features.save(store, folder / LANGUAGE_MODEL)
+    def save_input(self, store: JobStore, folder: Path) -> dict[str, Any]:
+        """Write what the saved model needs to read a row, and give its `Ensemble`'s options."""
+        return {}

@@ -220,10 +220,9 @@ class PairStage(Stage):
         members = {name: [self.models[fusion.slots[name]]] for name in admission.weights}
         return members, Combiner(admission.weights)
 
-    def save(self, store: JobStore, folder: Path, *parts: Any, **options: Any) -> None:
+    def save_input(self, store: JobStore, folder: Path) -> dict[str, Any]:
         store.export(store[self.prepared].path(INPUT), folder / INPUT)
-        settings = self.settings
-        super().save(store, folder, *parts, input=settings.input, consistency=settings.consistency)
+        return {"input": self.settings.input, "consistency": self.settings.consistency}
 
 
 class _Fusion:

@@ -199,6 +199,8 @@ class Ablation:
                 | {"status": outcome.status, "remarks": remarks, "scores": scores, "test": test}
                 | {"settings": row.recipe and row.recipe.model_dump(mode="json")}
             )
+            if study.costs and row.paper and scores:
+                rows[-1]["seconds"] = sum(store[job].record["seconds"] for job in row.paper.jobs)
         ran = {row.name: row.paper for row in self.rows if row.paper and row.is_done(store)}
         origin = provenance([job for paper in ran.values() for job in paper.jobs], store)
         constants = [

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pipelines.engine.console import duration
 from pipelines.recipes.scores import METRICS, SPLITS
 
 
@@ -25,6 +26,7 @@ def study_table(study: Mapping[str, Any]) -> pd.DataFrame:
             record |= {"p": f"{test['p']:.3f}", "paired rows": f"{test['n']:,}"}
         elif row["name"] == study["baseline"]:
             record["difference"] = "baseline"
+        record["job time"] = duration(row["seconds"]) if "seconds" in row else ""
         records.append(record | {"remark": "; ".join(row["remarks"])})
     frame = pd.DataFrame(records)
     return frame.loc[:, (frame != "").any()]
@@ -41,6 +43,7 @@ def study_numbers(study: Mapping[str, Any]) -> pd.DataFrame:
             record |= {f"{split}_{name}": value for name, value in values.items()}
         for name in ("difference", "low", "high", "p", "n"):
             record[f"paired_{name}"] = (row["test"] or {}).get(name)
+        record |= {"job_seconds": round(row["seconds"])} if "seconds" in row else {}
         records.append(record | {"remark": "; ".join(row["remarks"])})
     frame = pd.DataFrame(records).round(6).assign(caption=f"{study['caption']} {study['note']}")
     return frame.astype(dict.fromkeys(frame.filter(regex="_n$"), "Int64"))

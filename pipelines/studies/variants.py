@@ -26,6 +26,7 @@ class Study(Settings):
     )
     split: Literal["oof", "dev"] = Field(description="Where rows are tested against the baseline.")
     note: str = Field("", description="Shown under the table.")
+    costs: bool = Field(False, description="Show the time that each row's jobs took.")
     settings: dict[str, Any] = Field({}, description="Overrides for every row.")
     baseline: str = Field(description="The row that the others are tested against.")
     rows: dict[str, Variant] = Field(min_length=1, description="The table's rows, by name.")

@@ -252,3 +252,9 @@ def test_table3_has_one_model_a_row_and_scores_students_alone():
         assert len(pairs.members) == 1
         assert (pairs.augmentation is not None) == ("augmentation" in name)
         assert (pairs.pseudo_rounds == 1) == (not pairs.fuse_teachers) == ("pseudo" in name)
+
+
+def test_a_study_of_costs_adds_up_the_time_of_each_rows_jobs(funnier, study, tmp_path):
+    assert "job time" in funnier("ablate", study({}, costs=True))
+    jobs = (json.loads(path.read_text()) for path in tmp_path.glob("runs/small/jobs/*/job.json"))
+    assert saved(tmp_path)[1]["base"]["seconds"] == pytest.approx(sum(j["seconds"] for j in jobs))
