@@ -1,6 +1,7 @@
 """Where a pretrained model's files are, and which revision they are. Needs no torch."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Callable
 from functools import cache
@@ -11,6 +12,8 @@ from competition.errors import FunnierError
 from competition.files import read_json, sha256, write_json
 
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
+_WEIGHTS = "model.safetensors"
+_ANY_WEIGHTS = [own + end for own in (_WEIGHTS, "pytorch_model.bin") for end in ("", ".index.json")]
 _BASE = "base.json"
 _LFS_POINTER = b"version https://git-lfs"
 Read = TypeVar("Read")
@@ -48,15 +51,45 @@ def save_base(name: str, folder: Path) -> None:
 
 
 def load_base(folder: Path) -> str:
-    """The name of exactly the model that `save_base` was given."""
+    """The name of exactly the model that `save_base` was given, which is then at hand."""
     stored = read_json(folder / _BASE)
     name = stored["name"]
     if not stored["is_folder"]:
-        return f"{name}@{stored['revision']}"
+        return fetched(f"{name}@{stored['revision']}")
     if not Path(name).is_dir() or revision(name) != stored["revision"]:
         raise FunnierError(
             f"The model in {folder} is built on {name}, which is gone or has changed."
         )
+    return name
+
+
+def fetched(name: str) -> str:
+    """The name again. Weights that the cache lacks are downloaded first, in plain view."""
+    from huggingface_hub import constants, errors, file_download
+
+    repository, _, pinned = name.partition("@")
+    at = pinned or None
+    cached = (
+        file_download.try_to_load_from_cache(repository, own, revision=at) for own in _ANY_WEIGHTS
+    )
+    if Path(name).is_dir() or any(isinstance(path, str) for path in cached):
+        return name
+    # With no logging set up, Python shows a warning as a plain line.
+    say = logging.getLogger(__name__).warning
+    try:
+        # One request. Offline, a download would first retry aloud for half a minute.
+        url = file_download.hf_hub_url(repository, _WEIGHTS, revision=at)
+        size = (file_download.get_hf_file_metadata(url).size or 0) / 1e6
+        say(f"Downloading {repository} ({size:,.0f} MB), once, into {constants.HF_HUB_CACHE}")
+        file_download.hf_hub_download(repository, _WEIGHTS, revision=at)
+    except errors.RemoteEntryNotFoundError:  # its weights are in other files, which `read` finds
+        say(f"Downloading {repository}, once, into {constants.HF_HUB_CACHE}")
+    except Exception as error:  # the hub client raises many unrelated types
+        raise FunnierError(
+            f"The first use needs {repository} from {constants.ENDPOINT}, and it could not be "
+            f"downloaded ({type(error).__name__}). Run this once with a network, or copy the model "
+            f"into {constants.HF_HUB_CACHE} from a machine that has it."
+        ) from error
     return name
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import threading
@@ -82,3 +83,38 @@ def test_nothing_is_sent_once_a_model_is_cached(hub, tmp_path):
     second = requests_of_a_process()
     assert second and all("own/tagged" in path for path in second if "own/" in path)
     assert requests_of_a_process() == []
+
+
+def fetch(name, environment):
+    code = f"""
+import sys
+from competition.errors import FunnierError
+from competition.models.sources import fetched
+try:
+    fetched({name!r})
+except FunnierError as error:
+    sys.exit(str(error))
+"""
+    command = [sys.executable, "-c", code]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=20)
+
+
+def test_a_download_is_announced_once(hub, tmp_path):
+    environment, requests = hub
+    first = fetch(f"own/pinned@{COMMIT}", environment)
+    assert not first.returncode and first.stderr.startswith("Downloading own/pinned (0 MB), once")
+    assert list(tmp_path.glob(f"home/hub/*--pinned/snapshots/{COMMIT}/model.safetensors"))
+    requests.clear()
+    assert fetch(f"own/pinned@{COMMIT}", environment).stderr == "" and requests == []
+    other = fetch("own/pickled", environment)
+    assert not other.returncode and "Downloading own/pickled, once" in other.stderr
+
+
+@pytest.mark.parametrize("settings", [{}, {"HF_HUB_OFFLINE": "1"}])
+def test_without_a_network_there_is_one_message(hub, settings):
+    with socket.socket() as deaf:  # bound, and never listening
+        deaf.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        done = fetch(f"own/pinned@{COMMIT}", hub[0] | {"HF_ENDPOINT": address} | settings)
+    [message] = done.stderr.splitlines()
+    assert done.returncode and "needs own/pinned" in message and "with a network" in message
