@@ -1,4 +1,4 @@
-"""Models of humour in news headlines. `load(path)` opens a saved one."""
+"""Models of humour in news headlines. `load()` opens the shipped one, and `load(path)` yours."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -35,7 +35,7 @@ class SavedModel:
             self._checksums: dict[str, str] = stored["checksums"] if self.format > 1 else {}
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise FunnierError(
-                f"{path} is not a saved model. Give a run's folder, such as runs/quick."
+                f"{path} is not a saved model. Give `ready`, or a run's folder such as runs/quick."
             ) from error
 
     def open(self, task: Task) -> Ensemble:

@@ -17,8 +17,8 @@ def bench(
     ] = "train",
     encoder: Annotated[str, Option(help="A model's name or folder.")] = "FacebookAI/roberta-base",
     form: Annotated[str, Option(help="Our input form. The peers read `replaced`.")] = "shared",
-    model: Annotated[Path | None, Option(help="A saved model, for its RMSE too.")] = None,
-    judge: Annotated[Path | None, Option(help="suggest: a second model, to score them.")] = None,
+    model: Annotated[str | None, Option(help="`ready` or a saved model, for its RMSE too.")] = None,
+    judge: Annotated[str | None, Option(help="suggest: a second model, to score them.")] = None,
     data: Annotated[Path | None, Option(help="The edits to time.  [default: the sample]")] = None,
     column: options.Columns = None,
     steps: Annotated[int | None, Option(min=1, help="train: timed steps.")] = None,
@@ -47,16 +47,17 @@ def bench(
     [quick] = read_yaml(find_config("quick"))["edits"]["members"].values()
     asked = {"encoder": encoder, "form": form, "precision": precision, "pretrained": pretrained}
     settings = validated(EditScorer, quick | asked, "bench")
+    saved, judging = (options.model_path(name) if name else None for name in (model, judge))
     with options.renaming(column):
         if what == "train":
             result = bench_training(settings, data, steps, whole)
         elif what == "stages":
             result = bench_stages(encoder, data)
         elif what == "suggest":
-            result = bench_suggestions(model, judge, data, rows)
+            result = bench_suggestions(saved, judging, data, rows)
         else:
             run = {"predict": bench_prediction, "shapes": bench_shapes, "scale": bench_scale}[what]
-            result = run(settings, model, data, rows)
+            result = run(settings, saved, data, rows)
     if as_json:
         typer.echo(json.dumps(result))
         return

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, echo
 
+from competition import ready
 from competition.errors import FunnierError
 
 if TYPE_CHECKING:
@@ -46,7 +47,8 @@ Record = Annotated[
     bool, Option("--record", help="As --published, and add a record of each job that is run.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Model = Annotated[Path, Argument(help="A run's folder, or its model/ folder.")]
+# Not a Path, which would make one name of `ready` and `./ready`.
+Model = Annotated[str, Argument(help="`ready`, a run's folder, or its model/ folder.")]
 Precision = Annotated[
     Literal["auto", "fp32", "bf16", "fp16", "int8"],
     Option(help="auto is fp32. The others are faster, and other rows can then move a score."),
@@ -56,10 +58,16 @@ Device = Annotated[
 ]
 
 
-def open_model(path: Path, precision: "predictor.Precision" = "auto") -> "predictor.Predictor":
+def model_path(name: str) -> Path:
+    if name == ready.NAME and any(Path(name, own, "model.json").exists() for own in ("", "model")):
+        echo(f"Using the shipped model. For the one in this directory, give ./{name}", err=True)
+    return ready.model_path(name)
+
+
+def open_model(name: str, precision: "predictor.Precision" = "auto") -> "predictor.Predictor":
     from competition.predictor import load
 
-    model = load(path, precision)
+    model = load(model_path(name), precision)
     if model.is_sample:
         echo("This model was trained on the sample, so its answers mean little.", err=True)
     return model
