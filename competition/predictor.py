@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from competition import ready
 from competition.data.humicroedit import (
     LAYOUTS,
     edits_from,
@@ -30,6 +31,9 @@ from competition.percentiles import percentiles
 from competition.saved_model import BLEND, PART_OF, SavedModel
 from competition.tasks import EDITS, PAIRS, TASKS, UNFUN, Task
 
+if TYPE_CHECKING:
+    from competition.suggesting.proposer import Proposer
+
 INPUTS = LAYOUTS | TEXTS
 
 Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
@@ -43,12 +47,12 @@ _LACKS = {
 }
 
 
-def load(path: str | os.PathLike[str], precision: Precision = "auto") -> "Predictor":
-    """Open a run's folder, or its `model/` folder. No code from the folder runs.
+def load(path: str | os.PathLike[str] = ready.NAME, precision: Precision = "auto") -> "Predictor":
+    """Open the shipped model, "ready"; or a run's folder, or its `model/`. No code from it runs.
 
     `auto` is fp32, in which other rows do not move a row's score.
     """
-    return Predictor(Path(path), precision)
+    return Predictor(ready.model_path(path), precision)
 
 
 class Predictor:
@@ -61,7 +65,7 @@ class Predictor:
         self._saved = saved = SavedModel(path)
         self.folder, self.parts, self.is_sample = saved.folder, saved.parts, saved.is_sample
         self._ensembles: dict[Task, Ensemble] = {}
-        self._proposers: dict[str, Any] = {}
+        self._proposers: dict[str, Proposer] = {}
 
     @property
     def cut(self) -> int:
@@ -154,7 +158,6 @@ class Predictor:
         `offensive` allows obscenities and slurs. `proposer` names a masked language model.
         """
         from competition.suggesting import search, words
-        from competition.suggesting.proposer import PROPOSER, Proposer
 
         if not 1 <= top <= search.MOST:
             raise FunnierError(f"top must be from 1 to {search.MOST}, not {top}.")
@@ -169,21 +172,27 @@ class Predictor:
             )
         elif not (places := words.places(fix_text(headline).strip())):
             raise FunnierError('The headline has no word to replace. Mark one: "Man bites <dog/>".')
-        if (name := proposer or PROPOSER) not in self._proposers:
-            self._proposers[name] = Proposer(name)
-        vectors = self._proposers[name].vectors
+        vectors = (proposing := self.proposer(proposer)).vectors
 
         def score(edits: pd.DataFrame) -> np.ndarray:
             return ensemble.predict(
                 edits[["before", "word", "after", "edit"]].reset_index(drop=True)
             )[1]
 
-        if (candidates := search.pool(self._proposers[name], places, offensive)).empty:
+        if (candidates := search.pool(proposing, places, offensive)).empty:
             raise FunnierError("No word fits there. Mark another one.")
         found = search.best(search.scored(candidates, vectors, score), vectors, score, top)
         whole = found["before"] + found["edit"] + found["after"]
         shown = found.assign(original=marked(found), headline=whole).reset_index(drop=True)
         return shown[["original", "edit", "score", "headline"]]
+
+    def proposer(self, name: str | None = None) -> "Proposer":
+        """Where `suggest` gets its candidates. It is loaded once."""
+        from competition.suggesting.proposer import PROPOSER, Proposer
+
+        if (name := name or PROPOSER) not in self._proposers:
+            self._proposers[name] = Proposer(name)
+        return self._proposers[name]
 
     def predict(self, table: Table) -> pd.DataFrame:
         """`id` and `pred` for a table of edits, pairs or plain headlines. Labels are not read."""

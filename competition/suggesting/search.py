@@ -7,11 +7,13 @@ import pandas as pd
 from sklearn.linear_model import Ridge
 
 from competition.suggesting.proposer import Proposer
-from competition.suggesting.words import in_case_of
+from competition.suggesting.words import Place, in_case_of
 
 Score = Callable[[pd.DataFrame], np.ndarray]
 MOST = 40
-_FIRST_ROUND, _SECOND_ROUND = 240, 240
+_ROUNDS, _PER_ROUND = 3, 100
+# In nats. A word that is likelier than this is no more grammatical, only less of a surprise.
+_GOOD_FIT = -10.0
 # A word that scores well in these owes nothing to the headline.
 _ANYWHERE = [
     ("Officials discuss ", "report", " at meeting"),
@@ -19,37 +21,41 @@ _ANYWHERE = [
 ]
 # In standard deviations of the scores: the weight of a word's score anywhere, the cost of a nat of
 # misfit, and of being like a suggestion that is already made, in meaning or in place.
-_ANYWHERE_WEIGHT, _PER_NAT, _ALIKE, _SAME_PLACE = 0.5, 0.12, 2.0, 0.25
+_ANYWHERE_WEIGHT, _PER_NAT, _ALIKE, _SAME_PLACE = 0.5, 0.3, 2.0, 0.25
 
 
-def pool(proposer: Proposer, places: list[tuple[str, str, str]], offensive: bool) -> pd.DataFrame:
+def pool(proposer: Proposer, places: list[Place], offensive: bool) -> pd.DataFrame:
     """Every candidate as an edit, with its `place`, and its `row` in the proposer's words."""
     found = []
-    for number, (before, word, after) in enumerate(places):
-        own = proposer.candidates(before, word, after, offensive).reset_index(names="row")
-        edits = [in_case_of(before, word, after, edit) for edit in own["edit"].tolist()]
+    for number, words in enumerate(proposer.candidates(places, offensive)):
+        (before, word, after), own = places[number], words.reset_index(names="row")
+        edits = in_case_of(before, word, after, own["edit"].tolist())
         found.append(own.assign(before=before, word=word, after=after, edit=edits, place=number))
     return pd.concat(found, ignore_index=True)
 
 
 def scored(candidates: pd.DataFrame, vectors: np.ndarray, score: Score) -> pd.DataFrame:
-    """An even spread, and then those that a ridge on its scores expects most of."""
-    count = min(_FIRST_ROUND, len(candidates))
-    first = candidates.iloc[np.linspace(0, len(candidates) - 1, count).astype(int)]
-    first = first.assign(score=score(first))
-    if (rest := candidates.drop(first.index)).empty:
-        return first
-    traits = np.column_stack([vectors[candidates["row"]], pd.get_dummies(candidates["place"])])
-    expected = Ridge().fit(traits[first.index], first["score"]).predict(traits[rest.index])
-    promise = expected / (first["score"].std() or 1) + _PER_NAT * rest["fit"]
-    second = rest.loc[promise.nlargest(_SECOND_ROUND).index]
-    return pd.concat([first, second.assign(score=score(second))])
+    """A spread of those that fit, and then those that a ridge on the scores expects most of."""
+    misfit, scores = _misfit(candidates), np.full(len(candidates), np.nan)
+    places = pd.get_dummies(candidates["place"])
+    traits = np.column_stack([vectors[candidates["row"]], places, candidates["fit"] / -_GOOD_FIT])
+    weights = np.exp(-misfit).cumsum()
+    asked = np.unique(np.searchsorted(weights, np.linspace(0, weights[-1], _PER_ROUND)))
+    scores[asked] = score(candidates.iloc[asked])
+    unit = scores[asked].std() or 1.0
+    for _ in range(_ROUNDS - 1):
+        if not len(rest := np.flatnonzero(is_new := np.isnan(scores))):
+            break
+        expected = Ridge().fit(traits[~is_new], scores[~is_new]).predict(traits[rest])
+        asked = rest[np.argsort(misfit[rest] - expected / unit)[:_PER_ROUND]]
+        scores[asked] = score(candidates.iloc[asked])
+    return candidates.assign(score=scores).dropna(subset="score")
 
 
 def best(found: pd.DataFrame, vectors: np.ndarray, score: Score, top: int) -> pd.DataFrame:
     """Funny here, fitting, and unlike each other."""
     unit = found["score"].std() or 1.0
-    found = found.assign(worth=found["score"] / unit + _PER_NAT * found["fit"])
+    found = found.assign(worth=found["score"] / unit - _misfit(found))
     final = found.sort_values("worth", ascending=False).drop_duplicates("lemma").head(MOST + top)
     words = final["edit"].str.lower()
     elsewhere = [final.assign(before=b, word=w, after=a, edit=words) for b, w, a in _ANYWHERE]
@@ -62,3 +68,7 @@ def best(found: pd.DataFrame, vectors: np.ndarray, score: Score, top: int) -> pd
         worth -= _SAME_PLACE * (place == place[at])
         worth[at], likeness = -np.inf, np.maximum(likeness, own @ own[at])
     return final.iloc[chosen].sort_values("score", ascending=False)
+
+
+def _misfit(candidates: pd.DataFrame) -> np.ndarray:
+    return _PER_NAT * (_GOOD_FIT - candidates["fit"].to_numpy(dtype=float)).clip(min=0)

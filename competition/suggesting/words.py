@@ -1,71 +1,68 @@
-"""Which words may be suggested, and in which places."""
+"""Which words may be suggested, in which places, and in which case."""
 
 import re
-from functools import cache
-from importlib.metadata import distribution
-from pathlib import Path
 
-from lemminflect import getAllInflections, getAllLemmas
-from simplemma import lemmatize
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from competition.features import english_counts
-from competition.files import read_json
+from competition.suggesting.lexicon import tags
 
-_LIST = "glin_profanity/data/dictionaries/english.json"
-# Stems that the list lacks. A group of people, or a crime against one, is no punch line either.
-_ALSO_LEFT_OUT = re.compile(
-    r"masturbat|whore|prostitut|erection|foreskin|sperm|horny|crotch|breast|testic|scrot|vagin|"
-    r"ejaculat|genital|condom|brothel|stripper|molest|p(a)?edophil|piss|(homo|trans|bi)?sexual|"
-    r"(gay|lesbian|queer|black|white|jew|muslim|immigrant|refugee|midget|dwarf|slave)s?$|"
-    r"transgender|virgin|homo$|cripple|gyps|autis|genocid|holocaust|lynch|suicid"
-)
-_SAME_FORM = {"VBP": "VB", "VBN": "VBD"}
-_WORD = re.compile(r"(?<![\w'’-])[A-Za-z]{3,}(?![\w-]|['’]t)")
+Place = tuple[str, str, str]
+"""The text before a word, the word, and the text after it."""
+
+# The official files have "wo n't".
+_WORD = re.compile(r"(?<![\w'’-])[A-Za-z]{3,}(?![\w-]|['’]t| n't)")
+_CAPITALISED = re.compile(r"\b[A-Z][a-z]*\b")
 
 
 def is_suggestible(word: str) -> bool:
-    return (
-        bool(_WORD.fullmatch(word)) and word in english_counts() and word not in ENGLISH_STOP_WORDS
-    )
+    is_plain = word.islower() and bool(_WORD.fullmatch(word))
+    return is_plain and bool(tags(word)) and word not in ENGLISH_STOP_WORDS
 
 
-def is_offensive(word: str) -> bool:
-    listed = not _listed().isdisjoint((word, lemmatize(word, "en")))
-    return listed or bool(_ALSO_LEFT_OUT.match(word))
-
-
-def tags(word: str) -> frozenset[str]:
-    """The Penn tags that a word can have. An unknown one is taken for a noun."""
-    found = {
-        tag
-        for kind, lemmas in getAllLemmas(word).items()
-        for lemma in lemmas
-        for tag, forms in getAllInflections(lemma, kind).items()
-        if word in forms
-    }
-    # The lexicon lists the singular of most nouns as a plural too.
-    found -= {"NNS"} if "NN" in found else set()
-    return frozenset(_SAME_FORM.get(tag, tag) for tag in found) or frozenset({"NN"})
-
-
-def places(headline: str) -> list[tuple[str, str, str]]:
-    """Each word that carries meaning, between the text before and after it."""
+def places(headline: str) -> list[Place]:
+    """Each word that carries meaning. Half of a name is left alone, if there is another word."""
     found = (word for word in _WORD.finditer(headline) if word[0].lower() not in ENGLISH_STOP_WORDS)
-    return [(headline[: word.start()], word[0], headline[word.end() :]) for word in found]
+    every = [(headline[: word.start()], word[0], headline[word.end() :]) for word in found]
+    return [place for place in every if not _is_part_of_a_name(*place)] or every
 
 
-def in_case_of(before: str, word: str, after: str, edit: str) -> str:
+def in_case_of(before: str, word: str, after: str, edits: list[str]) -> list[str]:
     """A name's capital does not pass on; that of a first word, or of a style, does."""
     if (before + word + after).isupper():
-        return edit.upper()
-    long = [own for own in (before + after).split() if len(own) > 3 and own[0].isalpha()]
-    is_title = bool(long) and all(own[0].isupper() for own in long)
-    return edit.capitalize() if word[0].isupper() and (is_title or not before.strip()) else edit
+        return [edit.upper() for edit in edits]
+    if word[0].isupper() and (_is_title(before + after) or not before.strip(" '\"")):
+        return [edit.capitalize() for edit in edits]
+    return edits
 
 
-@cache
-def _listed() -> frozenset[str]:
-    return frozenset(
-        read_json(Path(str(distribution("glin-profanity").locate_file(_LIST))))["words"]
+def in_sentence_case(before: str, word: str, after: str) -> tuple[str, str]:
+    """Among capitals, a language model expects no word in lower case."""
+    if (before + word + after).isupper():
+        return before.lower(), after.lower()
+    if not _is_title(before + after):
+        return before, after
+
+    def lowered(found: re.Match[str]) -> str:
+        return found[0] if _is_name(found[0]) else found[0].lower()
+
+    return _CAPITALISED.sub(lowered, before), _CAPITALISED.sub(lowered, after)
+
+
+def _is_title(text: str) -> bool:
+    long = [own for own in text.split() if len(own) > 3 and own[0].isalpha()]
+    return sum(own[0].isupper() for own in long) > 0.75 * len(long)
+
+
+def _is_name(word: str) -> bool:
+    plain = word.lower()
+    return word.istitle() and not tags(plain) and plain not in ENGLISH_STOP_WORDS
+
+
+def _is_part_of_a_name(before: str, word: str, after: str) -> bool:
+    beside = re.findall(r"[A-Za-z]+(?= $)", before) + re.findall(r"(?<=^ )[A-Za-z]+", after)
+    if _is_title(before + after):
+        return _is_name(word) and any(map(_is_name, beside))
+    # One of the two must be no common word: "White House" has jokes in it.
+    return word.istitle() and any(
+        own.istitle() and (_is_name(word) or _is_name(own)) for own in beside
     )
