@@ -10,8 +10,30 @@ _POOLED = {
     "span": "inputs.char_to_token(len(before)) : inputs.char_to_token(len(before + edit) - 1) + 1",
 }
 
+# What `sharing.graft` does, for one edit.
+_SHARED = """\
+import torch, transformers
+{edit}
+tokenizer = transformers.AutoTokenizer.from_pretrained(".")
+model = transformers.AutoModelForTokenClassification.from_pretrained(".")
+headline = tokenizer(before + word + after)
+start, end = headline.char_to_token(len(before)), headline.char_to_token(len(before + word) - 1) + 1
+words = tokenizer([" " + word, " " + edit], add_special_tokens=False)
+old, new = words.input_ids[0], words.input_ids[1][words.char_to_token(1, 1) :]
+# The old word follows the headline. The new word, and a copy of the next token, take its positions.
+n, moved = len(headline.input_ids), new + headline.input_ids[end:-1][:1]
+ids = torch.tensor([headline.input_ids + old + moved])
+positions = torch.tensor([[*range(n), *range(n + 1, n + 1 + len(old)), *range(start, start + len(moved))]])
+mask = torch.zeros(1, 1, ids.shape[1], ids.shape[1])
+mask[..., :n, n:] = mask[..., n:, start : min(end + 1, n - 1)] = -1e30
+scores = model(ids, attention_mask=mask, position_ids=positions + model.config.pad_token_id + 1).logits
+score = scores[0, n + len(old) :][: len(new)].mean().item()
+"""  # noqa: E501
+
 
 def example(scorer: Scorer, kind: str) -> str:
+    if scorer.form == "shared":
+        return _SHARED.format(edit=_EDIT)
     given, text, second = f"text = {_TEXT}", "text", None
     pooling = "mean" if scorer.pooling == "span" and not scorer.form else scorer.pooling
     if scorer.form:

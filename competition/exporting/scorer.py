@@ -63,9 +63,10 @@ def scorer_of(model: Predictor, part: str | None) -> Scorer:
             "A pair classifier cannot be exported: its input and head are our own. An edit scorer, "
             "as the recipe quick trains, answers pairs too."
         )
-    if (part or able[0]) not in able or (able[1:] and not part):
+    part = part or ("edits" if "edits" in able else able[0])
+    if part not in able:
         raise FunnierError(f"Choose one of the model's parts with --part: {', '.join(able)}.")
-    [stage] = (name for name, own in PART_OF.items() if own == (part or able[0]))
+    [stage] = (name for name, own in PART_OF.items() if own == part)
     ensemble = model.ensemble(TASKS[stage])
     loaders, combiner = (
         [own for some in ensemble.models.values() for own in some],
@@ -78,7 +79,9 @@ def scorer_of(model: Predictor, part: str | None) -> Scorer:
     network, settings = member.network, member.settings
     encoder, head, form = network.encoder, network.head, getattr(settings, "form", None)
     assert isinstance(encoder, TransformerEncoder)
-    if form not in (None, *SECOND_SENTENCES):
+    # The example for `shared` counts positions as RoBERTa does.
+    is_usual = encoder.model.config.model_type == "roberta" and settings.pooling == "span"
+    if form not in (None, *SECOND_SENTENCES) and not (form == "shared" and is_usual):
         raise _refusal(f"the form {form} needs our code", f"'{stage}.members.*.form=replaced'")
     is_linear = type(head).forward is PooledHead.forward and type(head).answer is BaseHead.answer
     if not (is_linear and isinstance(head, PooledHead) and head.outputs == 1):

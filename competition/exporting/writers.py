@@ -81,6 +81,11 @@ class _TokenScores(nn.Module):
 
 def write_onnx(scorer: Scorer, folder: Path) -> None:
     """The graph gives each token a score, of which ours is the mean over the pooled ones."""
+    if scorer.form == "shared":
+        raise FunnierError(
+            "The form shared needs a mask and positions that the ONNX graph does not take. Use "
+            "--format transformers, or train with form=replaced."
+        )
     if not find_spec("onnxscript"):
         raise FunnierError("--format onnx needs: pip install '.[onnx]'")
     tokenizer = scorer.tokenizer()

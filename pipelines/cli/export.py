@@ -16,7 +16,8 @@ def export(
         Literal["transformers", "onnx"], typer.Option("--format", help="What will load it.")
     ] = "transformers",
     part: Annotated[
-        str | None, typer.Option(help="Of a model with several: edits, headlines or texts.")
+        str | None,
+        typer.Option(help="Of a model with several: edits (the default), headlines or texts."),
     ] = None,
 ) -> None:
     """Write a model that runs with no code of funnier's, with its card and an example."""
@@ -31,3 +32,5 @@ def export(
     with replacing(folder.absolute()) as spare:
         example = exporting.export(predictor, spare, kind, part)
     typer.echo(f"The model is in {folder}. From there:\n\n{example}", nl=False)
+    if not part and len(parts := [own for own in predictor.parts if own != "pairs"]) > 1:
+        typer.echo(f"\nThat is one of its parts. --part chooses: {', '.join(parts)}.", err=True)

@@ -44,6 +44,23 @@ def test_an_edit_scorer_gives_the_same_answer(
     assert score_of_the_example("out", monkeypatch) == pytest.approx(expected, abs=1e-5)
 
 
+def test_the_shared_form_gives_the_same_answer_in_any_place(quick, funnier, monkeypatch):
+    quick("edits.members.roberta.form=shared", "lora_rank=2")
+    refusal = funnier("export", "runs/quick", "out", "--format", "onnx", fails=True)
+    assert "--format transformers" in refusal
+    code = funnier("export", "runs/quick", "out").partition("\n\n")[2]
+    model = load(Path("runs/quick").absolute())
+    monkeypatch.chdir("out")
+    for given in [
+        ("Man bites ", "dog", "lawyer", ""),
+        ("", "Mayor", "Xylophonist", " opens a bridge"),
+        ("Mayor of ", "New Zembla", "cheese", " wins"),
+    ]:
+        exec(re.sub('"Man bites .*', repr(given), code), names := {})
+        expected = model.score("{}<{}/>{}".format(*given[:2], given[3]), given[2])
+        assert names["score"] == pytest.approx(expected, abs=1e-5)
+
+
 @pytest.mark.parametrize("labels", [("yes", "no"), (250, 10, 120)])
 def test_a_text_model_gives_the_same_answer(funnier, tiny, monkeypatch, labels):
     rows = (f"Mayor {n} opens bridge {n * n},{labels[n % len(labels)]}\n" for n in range(40))
@@ -77,7 +94,8 @@ def test_a_pipeline_cannot_guess_with_a_random_head(quick, funnier, tiny, name, 
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
-        (["edits.members.roberta.form=shared"], "form=replaced"),
+        (["edits.members.roberta.form=arrow"], "form=replaced"),
+        (["edits.members.roberta.form=shared", "encoder={bert}"], "form=replaced"),
         (["head=grades"], "head=score"),
         (["edits.full_runs=2", "keep_members=true"], "`edits.student`"),
         (["encoder={modernbert}"], "--format onnx"),
