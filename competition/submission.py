@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from competition import tasks
 from competition.data.export import csv_text
 from competition.data.grades import MAX_GRADE, parse_grades
 from competition.data.humicroedit import (
@@ -18,14 +19,16 @@ from competition.data.humicroedit import (
     refuse_coding,
 )
 from competition.data.ids import are_dates, parse_ids, refuse_dates
-from competition.data.plain import PREDICTIONS, parse_predictions, refuse_pair_predictions
+from competition.data.plain import PREDICTIONS, TEXTS, parse_predictions, refuse_pair_predictions
 from competition.data.sheets import Source
 from competition.data.tables import Table, listing, read_table
+from competition.data.texts import parse_gold_texts
 from competition.errors import FunnierError
 from competition.files import replacing
 from competition.metrics import edit_metrics, pair_metrics
 
-_GOLD = LAYOUTS | {"grades": ("id", "meanGrade"), "labels": ("id", "label")}
+_GOLD = LAYOUTS | {"grades": ("id", "meanGrade")} | TEXTS | {"labels": ("id", "label")}
+_SUBTASKS = {tasks.EDITS: 1, tasks.PAIRS: 2}
 _DATES = "ids that a spreadsheet turned into dates"
 
 
@@ -58,7 +61,10 @@ def read_predictions(path: Source | str) -> pd.Series:
 
 
 def align(predictions: pd.Series, gold_frame: pd.DataFrame, subtask: int) -> np.ndarray:
-    """The predictions in the order of `gold_frame`: one valid value for each of its ids."""
+    """The predictions in the order of `gold_frame`: one valid value for each of its ids.
+
+    Subtask 0 stands for any other task.
+    """
     given, wanted = predictions.index, pd.Index(gold_frame["id"])
     values = predictions.to_numpy(dtype=float)
     grades = gold_frame.get("grade", pd.Series(dtype=float)).dropna()
@@ -74,7 +80,8 @@ def align(predictions: pd.Series, gold_frame: pd.DataFrame, subtask: int) -> np.
     }
     if found := [f"{fault}: {listing(names)}" for fault, names in faults.items() if len(names)]:
         if len(given) and len(faults["extra ids"]) == len(given):
-            found = [f"no id matches; is this for another split, or not subtask {subtask}?"]
+            other = f"not subtask {subtask}" if subtask else "another file"
+            found = [f"no id matches; is this for another split, or {other}?"]
             found += [f"it has {listing(given, 3)}", f"expected {listing(wanted, 3)}"]
         raise FunnierError(f"{predictions.name or 'predictions'}: {'; '.join(found)}")
     if subtask == 2:
@@ -82,13 +89,31 @@ def align(predictions: pd.Series, gold_frame: pd.DataFrame, subtask: int) -> np.
     return values[given.get_indexer(wanted)]
 
 
-def read_gold(path: Source | str) -> tuple[int, pd.DataFrame]:
-    """The subtask, and the labelled edits or pairs. Ids and their labels alone are enough."""
+def with_predictions(gold: pd.DataFrame, predictions: pd.Series, task: tasks.Task) -> pd.DataFrame:
+    """The rows of `read_gold` with their `pred`. A text with no label is left out."""
+    if task.name == "texts":
+        unlabelled = gold["label"].isna()
+        predictions = predictions[~predictions.index.isin(gold["id"][unlabelled])]
+        gold = gold[~unlabelled]
+    gold = gold.assign(pred=align(predictions, gold, _SUBTASKS.get(task, 0)))
+    if task is tasks.TEXTS and len(odd := predictions[~predictions.between(0, 1)]):
+        raise FunnierError(
+            f"{predictions.name}: the label has two values, so a prediction is the probability of "
+            f"yes, from 0 to 1; not so at ids: {listing(f'{at} ({p:g})' for at, p in odd.items())}"
+        )
+    return gold
+
+
+def read_gold(path: Source | str) -> tuple[tasks.Task, pd.DataFrame]:
+    """The task, and its labelled rows. Of edits or pairs, ids and their labels alone are enough."""
     return _parse_gold(read_table(path, _GOLD))
 
 
-def _parse_gold(table: Table) -> tuple[int, pd.DataFrame]:
+def _parse_gold(table: Table) -> tuple[tasks.Task, pd.DataFrame]:
     refuse_dates(table, joined=parse_ids(table))
+    if table.kind == "texts":
+        gold, is_rating = parse_gold_texts(table)
+        return tasks.RATINGS if is_rating else tasks.TEXTS, gold
     if table.kind == "edits":
         gold = parse_edits(table)
     elif table.kind == "pairs":
@@ -99,28 +124,30 @@ def _parse_gold(table: Table) -> tuple[int, pd.DataFrame]:
         grades = {f"grade{side}": parse_grades(table, side)[1] for side in "12"}
         label = parse_labels(table, grades["grade1"] - grades["grade2"])
         gold = pd.DataFrame({"id": parse_ids(table), **grades, "label": label})
-    subtask, target, column = (
-        (2, "label", "label") if "label" in gold else (1, "grade", "meanGrade")
-    )
+    target, column = ("label", "label") if "label" in gold else ("grade", "meanGrade")
     unlabelled = gold[target].isna().to_numpy()
     if unlabelled.all():
         raise FunnierError(f"{table.name}: has no {column} to score against; give a labelled file")
     if unlabelled.any():
         rows = listing(table.frame.index[unlabelled])
         raise FunnierError(f"{table.name}: no {column} in rows {rows}")
-    if subtask == 2:
+    if target == "label":
         refuse_coding(table.name, gold)
-    return subtask, gold
+        return tasks.PAIRS, gold
+    return tasks.EDITS if table.get("edited") is None else tasks.SCALED_EDITS, gold
 
 
 def score(submission: Source | str, gold: Source | str) -> dict[str, float]:
-    """The official metrics of one file against another. The reward needs both sides' grades."""
+    """The task's metrics of one file against another. The reward needs both sides' grades."""
     given, wanted = read_table(submission, PREDICTIONS), read_table(gold, _GOLD)
-    predictions, (subtask, frame) = parse_predictions(given), _parse_gold(wanted)
-    refuse_dates(given, joined=frame["id"])
+    predictions, (task, rows) = parse_predictions(given), _parse_gold(wanted)
+    refuse_dates(given, joined=rows["id"])
     refuse_dates(wanted, joined=predictions.index)
-    pred = align(predictions, frame, subtask)
-    if subtask == 1:
+    pred = (frame := with_predictions(rows, predictions, task))["pred"]
+    if task.name == "texts":
+        left_out = {"unlabelled": len(rows) - len(frame)} if len(frame) < len(rows) else {}
+        return task.metrics(*task.per_row(frame)) | left_out
+    if task.name == "edits":
         return edit_metrics(frame["grade"], pred)
     if not frame["label"].any():
         raise FunnierError(f"{gold}: every pair is a tie (label 0), and ties are not scored")

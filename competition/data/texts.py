@@ -129,6 +129,23 @@ def label_codes(table: Table, column: str) -> dict[str, float]:
     return dict(zip(values if leans[0] < leans[1] else values[::-1], (0.0, 1.0), strict=True))
 
 
+def parse_gold_texts(table: Table) -> tuple[pd.DataFrame, bool]:
+    """id, text and label, which can be NaN; and whether it is a rating. One class is enough."""
+    column = label_column(table)
+    values = set(_filled(table, column))
+    if not values:
+        raise FunnierError(f"{table.name}: has no {column} to score against; give a labelled file")
+    if len(values) > 1:
+        codes = label_codes(table, column)
+    elif NUMBER.fullmatch(value := values.pop()):
+        codes = {"0": 0.0, "1": 1.0} if _number(value) in (0, 1) else {}
+    elif _YES.fullmatch(value) or _NO.fullmatch(value):
+        codes = {value: float(not _NO.fullmatch(value))}
+    else:
+        raise FunnierError(f"{table.name}: {column} is {value!r} in every row. Use 1 or 0")
+    return parse_texts(table).assign(label=parse_text_labels(table, column, codes)), not codes
+
+
 def parse_text_labels(table: Table, column: str, codes: dict[str, float]) -> np.ndarray:
     """NaN where the label is empty, or the table has none."""
     if not codes or (cells := table.get(column)) is None:

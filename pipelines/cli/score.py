@@ -11,11 +11,11 @@ from pipelines.cli import options
 
 def score(
     submission: Annotated[Path, typer.Argument(help="A CodaLab zip, or a table of id,pred.")],
-    gold: Annotated[Path, typer.Option(metavar="FILE", help="The labelled edits or pairs.")],
+    gold: Annotated[Path, typer.Option(metavar="FILE", help="The labelled edits, pairs or texts.")],
     column: options.Columns = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score predictions with the official metrics."""
+    """Score predictions with the official metrics; texts by accuracy and F1, or by RMSE."""
     from competition.submission import score as score_files
 
     with options.renaming(column):
@@ -23,5 +23,6 @@ def score(
     if as_json:
         typer.echo(json.dumps(metrics))
         return
+    width = max(9, *map(len, metrics))
     for name, value in metrics.items():
-        typer.echo(f"{name:<9}{value:>9,}" if name == "n" else f"{name:<9}{value:>9.5f}")
+        typer.echo(f"{name:<{width}}{value:>9{',' if isinstance(value, int) else '.5f'}}")

@@ -10,11 +10,11 @@ import pandas as pd
 from competition.analysis.statistics import paired_test
 from competition.data.columns import renaming
 from competition.errors import FunnierError
-from competition.submission import align, read_gold, read_predictions
-from competition.tasks import TASKS, Task
+from competition.submission import read_gold, read_predictions, with_predictions
+from competition.tasks import Task
 from pipelines.recipes.config import flattened
 from pipelines.recipes.manifest import read_manifest
-from pipelines.recipes.saved_run import SAVED_TASKS, SUBTASKS, SavedRun
+from pipelines.recipes.saved_run import SAVED_TASKS, SavedRun
 
 Side: TypeAlias = SavedRun | pd.Series
 
@@ -40,10 +40,9 @@ def compare(
     sample = {"sample": any(run.metrics.get("sample", False) for run in runs)}
     if gold:
         with renaming(columns):
-            subtask, rows = read_gold(gold)
-        task = "edits" if subtask == 1 else "pairs"
-        found = [_for_gold(side, task, rows) for side in sides]
-        return [_result(TASKS[task], str(gold), rows, found) | sample]
+            judge, rows = read_gold(gold)
+        found = [_for_gold(side, judge, rows) for side in sides]
+        return [_result(judge, str(gold), rows, found) | sample]
     if columns:
         raise FunnierError("--column is for the file of --gold.")
     if not runs:
@@ -53,9 +52,10 @@ def compare(
         for split in ("dev", "oof"):
             if (rows := runs[0].predictions(task, split)) is None:
                 continue
-            found = [_for_split(side, task, split, rows) for side in sides]
+            judge = runs[0].judge(task)
+            found = [_for_split(side, judge, split, rows) for side in sides]
             if all(len(side) for side in found):
-                results.append(_result(runs[0].judge(task), split, rows, found) | sample)
+                results.append(_result(judge, split, rows, found) | sample)
                 break
     if not results:
         raise FunnierError(
@@ -81,26 +81,24 @@ def differing_settings(paths: Sequence[Path]) -> dict[str, list[Any]]:
     return {name: [side.get(name) for side in sides] for name in differing}
 
 
-def _for_split(side: Side, task: str, split: str, gold: pd.DataFrame) -> pd.DataFrame:
+def _for_split(side: Side, task: Task, split: str, gold: pd.DataFrame) -> pd.DataFrame:
     if isinstance(side, SavedRun):
-        return _of_run(side, task, split, gold)
+        return _of_run(side, task.name, split, gold)
     if not side.index.isin(gold["id"]).any():
         return pd.DataFrame()
     # A run may have trained only some of its folds.
-    return _of_file(side[side.index.isin(gold["id"])] if split == "oof" else side, task, gold)
+    return with_predictions(
+        gold, side[side.index.isin(gold["id"])] if split == "oof" else side, task
+    )
 
 
-def _for_gold(side: Side, task: str, gold: pd.DataFrame) -> pd.DataFrame:
+def _for_gold(side: Side, task: Task, gold: pd.DataFrame) -> pd.DataFrame:
     if not isinstance(side, SavedRun):
-        return _of_file(side, task, gold)
-    rows = max((_of_run(side, task, split, gold) for split in ("dev", "test", "oof")), key=len)
+        return with_predictions(gold, side, task)
+    rows = max((_of_run(side, task.name, split, gold) for split in ("dev", "test", "oof")), key=len)
     if rows.empty:
-        raise FunnierError(f"{side.folder} has no predictions for the gold file's {task}.")
+        raise FunnierError(f"{side.folder} has no predictions for the gold file's {task.name}.")
     return rows
-
-
-def _of_file(predictions: pd.Series, task: str, gold: pd.DataFrame) -> pd.DataFrame:
-    return gold.assign(pred=align(predictions, gold, SUBTASKS.get(task, 0)))
 
 
 def _of_run(run: SavedRun, task: str, split: str, gold: pd.DataFrame) -> pd.DataFrame:

@@ -83,3 +83,39 @@ def test_score_prints_json(saved, capsys):
     score(saved("id,pred\n1,1.5\n"), saved("id,meanGrade\n1,1\n", "gold.csv"), as_json=True)
     expected = dict.fromkeys(["rmse", "rmse@10", "rmse@20", "rmse@30", "rmse@40"], 0.5)
     assert json.loads(capsys.readouterr().out) == {"n": 1, **expected}
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (("yes", "no", "no"), {"n": 3, "accuracy": 2 / 3, "f1": 2 / 3}),
+        (("1", "", "0"), {"n": 2, "accuracy": 1, "f1": 1, "unlabelled": 1}),
+        (("satire",) * 3, {"n": 3, "accuracy": 2 / 3, "f1": 0.8}),
+        (("0",) * 3, {"n": 3, "accuracy": 1 / 3, "f1": 0}),
+        (("10.9", "-9.4", "10.2"), {"n": 3, "rmse": 10}),
+    ],
+)
+def test_score_takes_labelled_texts(saved, capsys, labels, expected):
+    gold = saved("text,label\na,{}\nb,{}\nc,{}\n".format(*labels), "gold.csv")
+    score(saved("id,pred\n3,0.2\n1,0.9\n2,0.6\n"), gold, as_json=True)
+    assert json.loads(capsys.readouterr().out) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("gold", "message"),
+    [
+        ("text,label\na,1\nb,2", r"probability of yes.*2 \(2\)"),
+        ("text,label\na,1\nb,0\nc,1", "missing ids: 3"),
+        ("text,label\na,\nb,", "no label to score against"),
+        ("text,funny,rude\na,1,0\nb,0,1", "--column label=funny"),
+    ],
+)
+def test_score_names_what_is_wrong_with_texts(saved, gold, message):
+    with pytest.raises(FunnierError, match=message):
+        score(saved("id,pred\n1,1\n2,2\n"), saved(gold, "gold.csv"))
+
+
+def test_two_plain_headlines_are_scored_on_their_own_scale(saved, capsys):
+    gold = saved("original,edited,grade\nMan bites dog,Man bites cat,0.4\n", "gold.csv")
+    score(saved("id,pred\n1,-0.1\n"), gold, as_json=True)
+    assert json.loads(capsys.readouterr().out)["rmse"] == pytest.approx(0.5)

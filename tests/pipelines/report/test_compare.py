@@ -46,3 +46,21 @@ def test_two_files_of_pairs_need_gold_and_leave_ties_out(funnier, tmp_path):
     found = compared(funnier, "a.csv", "b.csv", "--gold", "gold.csv")["pairs"]
     assert (found["a"]["accuracy"], found["b"]["accuracy"]) == (0.75, 0.25)
     assert (found["n"], found["difference"], found["resampled"]) == (4, 0.5, "rows")
+
+
+@pytest.mark.parametrize(("labels", "metric"), [((0, 1), "accuracy"), ((10, 250, 120), "rmse")])
+def test_a_run_on_texts_against_a_file(funnier, tiny, tmp_path, labels, metric):
+    texts = [f"Mayor {n} opens bridge {n * n}" for n in range(60)]
+    rows = pd.DataFrame({"text": texts, "mark": (labels * 30)[:60], "split": "train"})
+    rows.loc[40:, "split"] = "dev"
+    rows.loc[59, "mark"] = None
+    rows.to_csv(tmp_path / "own.csv", index=False)
+    named = "--column", "label=mark"
+    funnier("run", "texts", "--data", "own.csv", f"encoder={tiny('roberta')}", "lr=2e-3", *named)
+    perfect = pd.DataFrame({"id": range(1, 61), "pred": rows["mark"].fillna(0)})
+    perfect.to_csv(tmp_path / "perfect.csv", index=False)
+    found = compared(funnier, "runs/texts", "perfect.csv", "--gold", "own.csv", *named)["texts"]
+    own = json.loads((tmp_path / "runs/texts/metrics.json").read_text())["scores"]["texts"]["dev"]
+    assert found["a"][metric] == pytest.approx(own[metric], abs=1e-4)
+    assert (found["n"], found["b"][metric]) == (19, metric == "accuracy")
+    assert "on 59 rows" in funnier("compare", "perfect.csv", "perfect.csv", "--gold", "own.csv")
