@@ -110,6 +110,16 @@ def read_gold(path: Source | str) -> tuple[tasks.Task, pd.DataFrame]:
 
 
 def _parse_gold(table: Table) -> tuple[tasks.Task, pd.DataFrame]:
+    try:
+        return _gold_of(table)
+    except FunnierError as error:
+        if table.kind != "labels":
+            raise
+        hint = "It was read as subtask 2; the labels of texts need their `text` column"
+        raise FunnierError(f"{error}. {hint}") from error
+
+
+def _gold_of(table: Table) -> tuple[tasks.Task, pd.DataFrame]:
     refuse_dates(table, joined=parse_ids(table))
     if table.kind == "texts":
         gold, is_rating = parse_gold_texts(table)
@@ -125,6 +135,7 @@ def _parse_gold(table: Table) -> tuple[tasks.Task, pd.DataFrame]:
         label = parse_labels(table, grades["grade1"] - grades["grade2"])
         gold = pd.DataFrame({"id": parse_ids(table), **grades, "label": label})
     target, column = ("label", "label") if "label" in gold else ("grade", "meanGrade")
+    column = column if table.get(target) is None else target  # as the file names it
     unlabelled = gold[target].isna().to_numpy()
     if unlabelled.all():
         raise FunnierError(f"{table.name}: has no {column} to score against; give a labelled file")

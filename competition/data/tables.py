@@ -20,6 +20,7 @@ Layouts = Mapping[str, Sequence[str]]
 
 HEADER_SEARCH_ROWS = 50
 _WIDEST = 100
+_FENCE = "```"  # ends a table that was copied from a chat or from Markdown
 _WORDS_IN_A_NAME = 3
 _HOW = "--column NAME=HEADER reads a column under another name"
 # The edited headline can stand in for the word that was put in.
@@ -27,6 +28,8 @@ _STAND_INS = {"edited": "edit"}
 # A spreadsheet takes such text for a formula, unless an apostrophe stands before it.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+# What else in a column makes 1,200 or 1.200 doubtful: the other mark, or a large whole number.
+_THOUSANDS = {",": re.compile(r"\.|^[+-]?\d{2,}$"), ".": re.compile(",")}
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
 
 
@@ -138,6 +141,12 @@ def parse_numbers(table: Table, column: str) -> np.ndarray:
     )
     missing = np.array([text.lower() in MISSING for text in texts], dtype=bool)
     table.refuse((~np.isfinite(numbers) & ~missing)[codes], column, "is not a finite number")
+    for mark, evidence in _THOUSANDS.items():
+        marked = np.array([mark in text for text in texts], dtype=bool)
+        grouped = [bool(re.fullmatch(rf"[+-]?[1-9]\d?\d?[{mark}]\d{{3}}", text)) for text in texts]
+        if marked.any() and (marked == grouped).all() and any(map(evidence.search, texts)):
+            problem = f"could have {mark!r} for thousands or for decimals; write it with no groups"
+            table.refuse(marked[codes], column, problem)
     return numbers[codes]
 
 
@@ -216,7 +225,7 @@ def _records(name: str, header: list[str], body: Rows) -> Rows:
     width = len(header)
     for number, raw in body:
         cells = list(map(str.strip, raw))
-        if not any(cells):
+        if "".join(cells) in ("", _FENCE):
             continue
         if len(cells) != width:
             if any(cells[width:]):

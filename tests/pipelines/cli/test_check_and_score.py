@@ -106,6 +106,8 @@ def test_score_takes_labelled_texts(saved, capsys, labels, expected):
     [
         ("text,label\na,1\nb,2", r"probability of yes.*2 \(2\)"),
         ("text,label\na,1\nb,0\nc,1", "missing ids: 3"),
+        ("id,label\n1,yes\n2,no", "need their `text` column"),
+        ("original,edited,grade\na b,a c,4\nd e,d f,", "no grade in rows 3"),
         ("text,label\na,\nb,", "no label to score against"),
         ("text,funny,rude\na,1,0\nb,0,1", "--column label=funny"),
     ],
@@ -119,3 +121,20 @@ def test_two_plain_headlines_are_scored_on_their_own_scale(saved, capsys):
     gold = saved("original,edited,grade\nMan bites dog,Man bites cat,0.4\n", "gold.csv")
     score(saved("id,pred\n1,-0.1\n"), gold, as_json=True)
     assert json.loads(capsys.readouterr().out)["rmse"] == pytest.approx(0.5)
+
+
+def test_a_markdown_fence_is_no_text(saved, capsys):
+    check(saved("```csv\ntext,rating\na,1\nb,2\nc,4\n```\n"))
+    assert "rows 3" in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize("values", ["1,200;2.5;3", "1,200;950;3", "1.200;2,5;3"])
+def test_a_mark_that_could_group_thousands_is_not_guessed(saved, values):
+    rows = (f"text {at};{value}\n" for at, value in enumerate(values.split(";")))
+    with pytest.raises(FunnierError, match=r"for thousands or for decimals.*row 2"):
+        check(saved("text;rating\n" + "".join(rows)))
+
+
+def test_three_decimals_are_read_where_the_column_shows_its_mark(saved, capsys):
+    check(saved("text;rating\na;1,200\nb;0,5\nc;10\n"))
+    assert "mean 3.900" in capsys.readouterr().out
