@@ -79,6 +79,8 @@ def scorer_of(model: Predictor, part: str | None) -> Scorer:
     network, settings = member.network, member.settings
     encoder, head, form = network.encoder, network.head, getattr(settings, "form", None)
     assert isinstance(encoder, TransformerEncoder)
+    if getattr(settings, "prompt", None) or settings.pooling == "last":
+        raise _refusal("its prompt or its pooling needs our code", "prompt=null pooling=mean")
     # The example for `shared` counts positions as RoBERTa does.
     is_usual = encoder.model.config.model_type == "roberta" and settings.pooling == "span"
     if form not in (None, *SECOND_SENTENCES) and not (form == "shared" and is_usual):
