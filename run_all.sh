@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # ./run_all.sh [RECIPE...] [OPTIONS]   set up .venv, then `funnier run` (default recipe: demo)
+# ./run_all.sh suggest ready HEADLINE  set up .venv, then this command; or rate, explain, predict
 # ./run_all.sh test [PYTEST OPTIONS]   set up .venv, then the linters, the type checker and the tests
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
@@ -52,6 +53,15 @@ torch_build() {
 
 install() { "$venv/bin/python" -m pip install --quiet -c "$root/constraints.txt" "$@"; }
 
+# A first answer should not wait for the linters, ONNX and Dask.
+case ${1:-} in
+  rate | suggest | explain | predict) extras= ;;
+  *) extras='[dev]' ;;
+esac
+if [ -n "$extras" ] && [ -e "$venv/without-extras" ]; then
+  rm -f "$venv/installed"
+fi
+
 wanted="$(cat "$root/setup.cfg" "$root/constraints.txt" | cksum) $root"
 build=$(torch_build)
 # What suits a GPU also serves a machine without one, such as a cluster's login node.
@@ -66,7 +76,8 @@ if [ "$installed" != "$wanted $build" ] && [ "${installed% *} " != "$wanted $bui
       echo "This GPU needs $torch+$build, which could not be installed from $index." \
         "Going on with plain $torch, which will use the CPU. See docs/hardware.md." >&2
   fi
-  install -e "${root}[dev]"
+  install -e "$root$extras"
+  if [ -n "$extras" ]; then rm -f "$venv/without-extras"; else touch "$venv/without-extras"; fi
   echo "$wanted $build" >"$venv/installed"
 fi
 # Colab names a matplotlib backend that only its own Python has.
@@ -83,4 +94,12 @@ if [ "${1:-}" = test ]; then
   # Tiny models gain nothing from threads, so the cores go to separate test processes.
   OMP_NUM_THREADS=1 exec pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
 fi
-exec funnier run --submissions "$root/submissions" "$@"
+[ -n "$extras" ] || exec funnier "$@"
+[ $# -eq 0 ] || exec funnier run --submissions "$root/submissions" "$@"
+
+funnier run --submissions "$root/submissions"
+printf '\nThe model `ready` is trained on the real data, and comes with the package:\n'
+printf '\n$ ./run_all.sh rate ready "Man bites <dog/>" cat lawyer sandwich\n'
+funnier rate ready "Man bites <dog/>" cat lawyer sandwich
+printf '\n$ ./run_all.sh suggest ready "Central bank raises interest rates" --top 5\n'
+funnier suggest ready "Central bank raises interest rates" --top 5

@@ -18,6 +18,9 @@ case "$*" in
   "-m pip"*) echo "$*" >>"$LOG"; case "$*" in *absent*) exit 1 ;; esac ;;
 esac
 """
+FUNNIER = """#!/bin/sh
+printf 'ran'; printf '|%s' "$@"; echo
+"""
 # It notes its arguments, and installs itself.
 TINY_PIP = """
 import os, pathlib, sys, sysconfig
@@ -29,26 +32,27 @@ pathlib.Path(sysconfig.get_path("purelib"), "pip.py").write_text(source)
 
 @pytest.fixture
 def run_all(tmp_path):
-    """Returns pip's commands, and the messages."""
+    """Returns pip's commands, the messages, and the words of each call of funnier."""
     checkout, tools, log = tmp_path / "a checkout", tmp_path / "tools", tmp_path / "log"
     checkout.mkdir()
     tools.mkdir()
     for name in ("run_all.sh", "setup.cfg", "constraints.txt"):
         shutil.copy(ROOT / name, checkout)
 
-    def run(cards="", python=PYTHON, **environment):
+    def run(cards="", python=PYTHON, words=(), **environment):
         smi = f"printf '{cards}\\n'" if cards else "echo 'NVIDIA-SMI has failed'; exit 9"
-        scripts = {"nvidia-smi": f"#!/bin/sh\n{smi}", "funnier": "#!/bin/sh\necho ran"}
+        scripts = {"nvidia-smi": f"#!/bin/sh\n{smi}", "funnier": FUNNIER}
         for name, text in (scripts | {"python3": python}).items():
             (tools / name).write_text(text)
             (tools / name).chmod(0o755)
         log.write_text("")
         own = {"PATH": f"{tools}:{os.environ['PATH']}", "LOG": str(log), "TORCH_INDEX": "mirror"}
         done = subprocess.run(
-            [checkout / "run_all.sh"], env=own | environment, capture_output=True, text=True
+            [checkout / "run_all.sh", *words], env=own | environment, capture_output=True, text=True
         )
-        assert done.stdout == "ran\n", done.stderr
-        return log.read_text().splitlines(), done.stderr
+        calls = [line.split("|")[1:] for line in re.findall(r"^ran\|.*", done.stdout, re.M)]
+        assert calls and not done.returncode, done.stderr
+        return log.read_text().splitlines(), done.stderr, calls
 
     return run
 
@@ -75,7 +79,7 @@ def test_torch_suits_the_card_and_its_driver(run_all, cards, build):
 
 
 def test_without_that_build_it_says_so_and_goes_on(run_all):
-    commands, messages = run_all("7.0, 535.1", TORCH_INDEX="absent")
+    commands, messages, _ = run_all("7.0, 535.1", TORCH_INDEX="absent")
     assert f"needs {PINNED}+cu126" in messages and "will use the CPU" in messages
     assert commands[-1].endswith("[dev]")
 
@@ -83,6 +87,21 @@ def test_without_that_build_it_says_so_and_goes_on(run_all):
 def test_it_installs_again_only_for_a_card_that_needs_it(run_all):
     machines = ["", "", "7.0, 535.1", "7.0, 535.1", "", "7.0, 535.1"]
     assert [len(run_all(cards)[0]) for cards in machines] == [1, 0, 2, 0, 0, 0]
+
+
+def test_only_the_plain_command_ends_with_the_ready_model(run_all):
+    demo, rate, suggest = run_all()[2]
+    assert (demo[0], rate[:2], suggest[:2]) == ("run", ["rate", "ready"], ["suggest", "ready"])
+    [quick] = run_all(words=["quick", "--download"])[2]
+    assert quick[0] == "run" and quick[-2:] == ["quick", "--download"]
+
+
+def test_a_first_suggestion_installs_no_extras_until_they_are_needed(run_all):
+    words = ["suggest", "ready", "Man bites <dog/>"]
+    [package], _, calls = run_all(words=words)
+    assert package.endswith("a checkout") and calls == [words]
+    later = [run_all(words=own)[0] for own in (words, [], words, [])]
+    assert list(map(len, later)) == [0, 1, 0, 0] and later[1][0].endswith("[dev]")
 
 
 def test_a_python_without_ensurepip_or_pip_gets_pip_from_the_index(run_all, tmp_path):
@@ -96,6 +115,6 @@ case "$*" in *ensurepip* | "-m pip"*) exit 1 ;; esac
 exec {sys.executable} "$@"
 """
     # With the fragment, the address of pip's page names this file.
-    commands, _ = run_all(python=bare, PIP_INDEX_URL=f"{page.as_uri()}#")
+    commands, *_ = run_all(python=bare, PIP_INDEX_URL=f"{page.as_uri()}#")
     assert commands[0] == "install --quiet --ignore-installed pip"
     assert commands[1].endswith("[dev]")
