@@ -21,7 +21,7 @@ _ANYWHERE = [
 ]
 # In standard deviations of the scores: the weight of a word's score anywhere, the cost of a nat of
 # misfit, and of being like a suggestion that is already made, in meaning or in place.
-_ANYWHERE_WEIGHT, _PER_NAT, _ALIKE, _SAME_PLACE = 0.5, 0.3, 2.0, 0.25
+_ANYWHERE_WEIGHT, _PER_NAT, _ALIKE, _SAME_PLACE = 0.75, 0.3, 2.0, 0.25
 
 
 def pool(proposer: Proposer, places: list[Place], offensive: bool) -> pd.DataFrame:
