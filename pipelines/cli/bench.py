@@ -61,7 +61,8 @@ def bench(
     if as_json:
         typer.echo(json.dumps(result))
         return
-    table = pd.DataFrame(result.pop("contenders"), dtype=object).T.fillna("")
+    contenders = result.pop("contenders")
+    table = pd.DataFrame(list(contenders.values()), list(contenders), dtype=object).fillna("")
     show_table(table.rename(columns=lambda name: name.replace("_", " ")).reset_index(names=""))
     for name, value in result.items():
         typer.echo(f"{name}: {value}")
