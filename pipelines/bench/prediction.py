@@ -20,9 +20,11 @@ from competition.data.tables import iter_table
 from competition.ensemble.combiner import Combiner
 from competition.ensemble.ensemble import save_ensemble
 from competition.errors import FunnierError
+from competition.files import read_json
 from competition.members.finetuned import EditScorer, Member
 from competition.models import hardware
 from competition.models.settings import ModelSettings
+from competition.models.sources import load_base
 from competition.predictor import INPUTS, Precision, load
 from competition.saved_model import write_index
 from competition.tasks import EDITS
@@ -134,7 +136,9 @@ def _saved(settings: EditScorer, model: Path | None) -> Iterator[tuple[Path, Mod
         heads = sorted(folder.glob("edits/*/head.safetensors"))
         if len(heads) != 1:
             raise FunnierError(f"{folder} has {len(heads)} edit scorers; the benchmark needs one.")
-        yield folder, ModelSettings(encoder=str(heads[0].parent))
+        own = heads[0].parent
+        is_adapted = read_json(own / "settings.json").get("lora_rank")
+        yield folder, ModelSettings(encoder=load_base(own) if is_adapted else str(own))
 
 
 def _as_given(edits: pd.DataFrame) -> pd.DataFrame:

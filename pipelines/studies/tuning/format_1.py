@@ -15,9 +15,9 @@ _ADDED = {
     "pairs": ("stack", "student", "keep_weights"),
     "unfun": ("stack", "student", "keep_weights", "cv_folds", "full_runs"),
 }
-_UNLISTED: dict[str, Any] = {"head_scale": 1.0, "lora_rank": 0, "without": ()}
-_UNLISTED |= dict.fromkeys(("level_head", "on_dev", "one_sentence"), False)
-_UNLISTED |= dict.fromkeys(("depth", "recall_model", "texts"))
+_UNLISTED: dict[str, Any] = {"head_scale": 1.0, "lora_rank": 0, "without": (), "nonsense": 0}
+_UNLISTED |= dict.fromkeys(("level_head", "on_dev", "one_sentence", "title_case"), False)
+_UNLISTED |= dict.fromkeys(("depth", "recall_model", "texts", "prompt"))
 _OF_A_MEMBER: dict[str, dict[str, Any]] = {
     "edits": {"adapt_epochs": 0, "unfun_weight": 0.0, "pseudo_weight": 0.0},
     "pairs": {},
