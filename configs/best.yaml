@@ -32,6 +32,7 @@ edits:
     combiners: [mean, linear, ridge]
   student:
     encoder: FacebookAI/roberta-base
+    form: shared
     new_edits: 100000
     nonsense: 8000
     lora_rank: 20

@@ -1,10 +1,6 @@
 description: The model that comes with funnier, distilled from best and satire into two adapters.
 extends: [best, satire]
 
-edits:
-  student:
-    form: shared
-
 unfun:
   language_model: null
   recall_model: null

@@ -65,8 +65,15 @@ class Study(Settings):
 
 
 def load_study(name: str) -> Study:
+    """With `extends`, the file adds its rows, settings and claims to those of a shipped study."""
     path = find_config(name, "studies")
     tree = {"name": path.stem} | read_yaml(path)
+    if parent := tree.pop("extends", None):
+        base = read_yaml(find_config(str(parent), "studies"))
+        both = (
+            key for key in base if isinstance(base[key], dict) and isinstance(tree.get(key), dict)
+        )
+        tree = base | tree | {key: base[key] | tree[key] for key in both}
     if (beside := path.parent / str(tree.get("recipe"))).is_file():
         tree["recipe"] = str(beside)
     if isinstance(rows := tree.get("rows"), dict):

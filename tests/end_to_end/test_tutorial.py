@@ -33,17 +33,12 @@ def test_the_tutorial_ends_in_a_table_with_a_row_of_ones_own(funnier, tiny, monk
     funnier("ablate", "table2", *recording, *overrides["ablate"])
 
     for language, text, file in steps(page):
-        if language == "yaml" and file.exists():
-            file.write_text(file.read_text().replace("\nrows:\n", f"\nrows:\n{text}"))
-        elif language == "yaml":
+        if language == "yaml":
             file.write_text(text)
-        else:
-            for program, *words in map(shlex.split, text.splitlines()):
-                if program == "cp":
-                    shutil.copy(ROOT / words[0], words[1])
-                else:
-                    assert program == "funnier"
-                    funnier(*words, *overrides.get(words[0], []))
+            continue
+        for program, *words in map(shlex.split, text.splitlines()):
+            assert program == "funnier"
+            funnier(*words, *overrides.get(words[0], []))
 
     for path in re.findall(r"`(runs/[^`]+)`", page):
         assert Path(path).exists()
