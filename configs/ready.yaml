@@ -4,6 +4,8 @@ extends: [best, satire]
 unfun:
   language_model: null
   recall_model: null
+  members:
+    ours-probe: null
   student:
     encoder: FacebookAI/roberta-base
     new_edits: 20000
