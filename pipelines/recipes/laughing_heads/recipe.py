@@ -214,7 +214,8 @@ class LaughingHeads(Paper):
         names += ["surprisal"] if stage.stack and stage.stack.features else []
         sources = (stage.training({"main": self._train}, own) for own in stage.members.values())
         sizes = (_pairs_in(pd.concat(own.inputs["sources"].values())) for own in sources)
-        return TableRow(ENSEMBLE, ENSEMBLE, " + ".join(names), SETUPS, "; ".join(sizes))
+        title, detail = " + ".join(dict.fromkeys(names)), "; ".join(dict.fromkeys(sizes))
+        return TableRow(ENSEMBLE, ENSEMBLE, title, SETUPS, detail)
 
     def _steps(self, store: JobStore, tables: Tables) -> pd.DataFrame:
         """By text, the scores of the steps that lead to our model."""
@@ -223,7 +224,7 @@ class LaughingHeads(Paper):
         stage, rows = self.stage, pd.concat(tables.values()).drop_duplicates("id").set_index("id")
         members = rows.filter(like="member:").rename(columns=lambda n: n.removeprefix("member:"))
         steps = members.add_suffix(" alone")
-        if members.shape[1] > 1:
+        if members.shape[1] > 1 and stage.stack:
             steps["mean of the members"] = members.mean(axis=1)
         if stage.student and not any(store[job].failure for job in stage.student.jobs):
             taught = (store[job].predictions()[0] for job in stage.student.predictions.values())
