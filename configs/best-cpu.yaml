@@ -1,9 +1,23 @@
-description: One model of each of best's families with no folds, for a machine with no GPU.
-extends: best
+description: One large member of each family with no folds, for a machine with no GPU.
 
 edits:
-  cv_folds: 0
-  full_runs: 1
+  members:
+    roberta:
+      encoder: FacebookAI/roberta-large
+      epochs: 2
+      lr: 1.0e-5
+      weight: 2
+    modernbert:
+      encoder: answerdotai/ModernBERT-large
+      lr: 5.0e-5
+      layer_decay: 0.9
+      level_head: true
+      head_scale: 0.1
+    gpt2:
+      encoder: openai-community/gpt2-medium
+      form: arrow
+      lr: 6.0e-5
+      level_head: true
   stack:
+    combiners: [mean, linear, ridge]
     on_dev: true
-  student: null
