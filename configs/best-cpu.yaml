@@ -1,4 +1,4 @@
-description: One large member of each family with no folds, for a machine with no GPU.
+description: Three large members with no folds, for a machine with no GPU.
 
 edits:
   members:

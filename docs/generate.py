@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,8 @@ import pandas as pd
 from competition.data.export import markdown_table
 from competition.files import read_json
 from competition.models.settings import ModelSettings
-from pipelines.engine.console import duration
-from pipelines.recipes.config import as_typed
-from pipelines.recipes.scores import summary_table
 from pipelines.recipes.settings import STAGES, Recipe, kind_settings
 
-_STACK_ON_DEV = "dev (stack, cross-validated)"
 ROOT = Path(__file__).parent.parent
 _OTHER_KINDS = ("lstm", "probe", "likelihood")
 _SETTINGS_HEADER = "| Setting | Default | Meaning |\n|---|---|---|\n"
@@ -35,34 +30,6 @@ def regenerated(page: str) -> str:
         return part[1] + _KINDS[part[2]](*(ROOT / name for name in part[3].split())) + part[4]
 
     return _PART.sub(fill, page)
-
-
-def _run(manifest_path: Path) -> str:
-    manifest = read_json(manifest_path)
-    words = ["./run_all.sh", _config(manifest), "--data", "DATA", *as_typed(manifest["overrides"])]
-    table = markdown_table(summary_table(manifest["scores"]))
-    took = f"{'; '.join(manifest['hardware'])}. Its jobs took {duration(manifest['job_seconds'])}."
-    return f"```sh\n{shlex.join(words)}\n```\n\n{table}\n{took}\n"
-
-
-def _config(manifest: dict[str, Any]) -> str:
-    return manifest.get("config", manifest["recipe"])
-
-
-def _headline(*manifest_paths: Path) -> str:
-    rows = []
-    for manifest in map(read_json, manifest_paths):
-        dev = {task: splits.get("dev", {}) for task, splits in manifest["scores"].items()}
-        # In format 1, `dev` was the plain mean's even where a stack on dev made the submission.
-        dev["edits"] = manifest["scores"].get("edits", {}).get(_STACK_ON_DEV) or dev.get(
-            "edits", {}
-        )
-        scores = dev["edits"].get("rmse"), dev.get("pairs", {}).get("accuracy")
-        stages = (manifest["settings"][name] or {} for name in ("edits", "pairs"))
-        members = (member for stage in stages for member in stage.get("members", {}).values())
-        encoders = dict.fromkeys(member["encoder"].split("/")[-1] for member in members)
-        rows.append([_config(manifest), ", ".join(encoders), *(s and f"{s:.4f}" for s in scores)])
-    return markdown_table(pd.DataFrame(rows, columns=["Run", "Encoders", "RMSE", "Accuracy"]))
 
 
 def _bench(path: Path) -> str:
@@ -120,8 +87,6 @@ def _each_once(tables: dict[str, dict[str, Any]]) -> str:
 
 
 _KINDS: dict[str, Callable[..., str]] = {
-    "run": _run,
-    "headline": _headline,
     "bench": _bench,
     "settings": _settings,
     "tables": _tables,

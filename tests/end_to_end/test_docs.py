@@ -98,9 +98,10 @@ def test_the_example_probe_study_and_space_are_valid(tmp_path):
     assert all(reached_by(quick, key) for key in load_space(str(path), "quick", quick).settings)
 
 
-@pytest.mark.parametrize("study", ["cleaning", "unfun-data"])
+@pytest.mark.parametrize("study", ["cleaning", "unfun-data", "satire-models"])
 def test_a_published_table_is_that_of_its_records(funnier, real_data, study):
-    funnier("ablate", study, "--data", real_data, "--published", "--out", "out")
+    data = real_data / "unfun/horvitz2024" if study == "satire-models" else real_data
+    funnier("ablate", study, "--data", data, "--published", "--out", "out")
     assert not list(Path("out").glob("jobs/*/job.json"))
     rebuilt = Path(f"out/studies/{study}.md").read_text("utf-8")
     assert "record from" in rebuilt and rebuilt == (DOCS / f"results/{study}.md").read_text("utf-8")
