@@ -16,7 +16,7 @@ edits:
       head_scale: 0.1
     gpt2:
       encoder: openai-community/gpt2-medium
-      prompt: "{edited}\n{word} -> {edit}"
+      form: arrow
       lr: 6.0e-5
       level_head: true
     smollm:

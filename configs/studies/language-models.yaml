@@ -2,7 +2,7 @@ title: Language models as edit scorers
 recipe: quick
 task: edits
 split: oof
-note: The settings of `best` were chosen on this fold. LoRA and the probes are on SmolLM3-3B.
+note: LoRA and the probes are on SmolLM3-3B.
 settings:
   edits.members.roberta: null
   edits.cv_folds: 1
@@ -12,16 +12,13 @@ baseline: gpt2-medium, arrow form
 rows:
   gpt2-medium, arrow form:
     set:
-      edits.members.gpt2: &gpt2
+      edits.members.gpt2:
         {encoder: openai-community/gpt2-medium, form: arrow, lr: 6.0e-5, level_head: true}
-  gpt2-medium, no end token before the arrow:
-    set:
-      edits.members.gpt2: {<<: *gpt2, prompt: &edited "{edited}\n{word} -> {edit}"}
   LoRA:
     set:
       edits.members.lora: &lora
         encoder: HuggingFaceTB/SmolLM3-3B
-        prompt: *edited
+        prompt: "{edited}\n{word} -> {edit}"
         depth: 24
         lora_rank: 16
         batch_size: 64
