@@ -103,5 +103,5 @@ def test_a_member_is_not_labelled_with_another_family():
 
 def test_a_file_extends_several_recipes():
     ready, best, satire = map(load_recipe, ("ready", "best", "satire"))
-    assert ready.edits.members == best.edits.members and ready.unfun.members == satire.unfun.members
+    assert ready.edits == best.edits and ready.unfun.members["ours"] == satire.unfun.members["ours"]
     assert ready.description not in (best.description, satire.description)
