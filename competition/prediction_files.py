@@ -9,9 +9,8 @@ import pandas as pd
 
 from competition.data.export import csv_text
 from competition.errors import FunnierError
-from competition.submission import write_submission
+from competition.submission import SUBTASKS, write_submission
 
-_SUBTASKS = {"edits": 1, "pairs": 2}
 _ROWS_OF_A_SHEET = 2**20 - 1
 _TEXT_TYPES = (None, "text/plain", "text/csv")
 # Tables that the standard library has no type for.
@@ -24,10 +23,10 @@ def writer_for(path: Path, kind: str, rows: int) -> Callable[[pd.DataFrame, Path
     if path.is_dir():
         raise FunnierError(f"{path} is a folder; give --out the name of a file.")
     if suffix == ".zip":
-        if kind not in _SUBTASKS:
+        if kind not in SUBTASKS:
             raise FunnierError(f"{path}: a zip is a CodaLab submission, for edits or pairs only.")
         return lambda own, to: write_submission(
-            to, _SUBTASKS[kind], own["id"], own["pred"], own["id"]
+            to, SUBTASKS[kind], own["id"], own["pred"], own["id"]
         )
     if suffix == ".xlsx":
         if rows > _ROWS_OF_A_SHEET:

@@ -28,7 +28,7 @@ from competition.files import replacing
 from competition.metrics import edit_metrics, pair_metrics
 
 _GOLD = LAYOUTS | {"grades": ("id", "meanGrade")} | TEXTS | {"labels": ("id", "label")}
-_SUBTASKS = {tasks.EDITS: 1, tasks.PAIRS: 2}
+SUBTASKS = {"edits": 1, "pairs": 2}
 _DATES = "ids that a spreadsheet turned into dates"
 
 
@@ -95,7 +95,7 @@ def with_predictions(gold: pd.DataFrame, predictions: pd.Series, task: tasks.Tas
         unlabelled = gold["label"].isna()
         predictions = predictions[~predictions.index.isin(gold["id"][unlabelled])]
         gold = gold[~unlabelled]
-    gold = gold.assign(pred=align(predictions, gold, _SUBTASKS.get(task, 0)))
+    gold = gold.assign(pred=align(predictions, gold, SUBTASKS.get(task.key, 0)))
     if task is tasks.TEXTS and len(odd := predictions[~predictions.between(0, 1)]):
         raise FunnierError(
             f"{predictions.name}: the label has two values, so a prediction is the probability of "

@@ -79,12 +79,16 @@ def scorer_of(model: Predictor, part: str | None) -> Scorer:
     network, settings = member.network, member.settings
     encoder, head, form = network.encoder, network.head, getattr(settings, "form", None)
     assert isinstance(encoder, TransformerEncoder)
-    if getattr(settings, "prompt", None) or settings.pooling == "last":
-        raise _refusal("its prompt or its pooling needs our code", "prompt=null pooling=mean")
+    key = f"{stage}.student" if "student" in ensemble.models else f"{stage}.members.*"
+    if getattr(settings, "prompt", None):
+        case = f" '{key}.title_case=false'" * getattr(settings, "title_case", False)
+        raise _refusal("its prompt needs our code", f"'{key}.prompt=null'{case}")
+    if settings.pooling == "last":
+        raise _refusal("it reads its last word", "pooling=mean")
     # The example for `shared` counts positions as RoBERTa does.
     is_usual = encoder.model.config.model_type == "roberta" and settings.pooling == "span"
     if form not in (None, *SECOND_SENTENCES) and not (form == "shared" and is_usual):
-        raise _refusal(f"the form {form} needs our code", f"'{stage}.members.*.form=replaced'")
+        raise _refusal(f"the form {form} needs our code", f"'{key}.form=replaced'")
     is_linear = type(head).forward is PooledHead.forward and type(head).answer is BaseHead.answer
     if not (is_linear and isinstance(head, PooledHead) and head.outputs == 1):
         usual = "score" if ensemble.task.is_regression else "single"

@@ -84,7 +84,7 @@ def write_onnx(scorer: Scorer, folder: Path) -> None:
     if scorer.form == "shared":
         raise FunnierError(
             "The form shared needs a mask and positions that the ONNX graph does not take. Use "
-            "--format transformers, or train with form=replaced."
+            "--format transformers, or train with `form: replaced` in the recipe."
         )
     if not find_spec("onnxscript"):
         raise FunnierError("--format onnx needs: pip install '.[onnx]'")

@@ -72,8 +72,11 @@ def fetched(name: str) -> str:
     cached = (
         file_download.try_to_load_from_cache(repository, own, revision=at) for own in _ANY_WEIGHTS
     )
-    if Path(name).is_dir() or any(isinstance(path, str) for path in cached):
-        return name
+    try:
+        if Path(name).is_dir() or any(isinstance(path, str) for path in cached):
+            return name
+    except errors.HFValidationError as error:
+        raise FunnierError(f"{name} is neither a folder nor a model's name.") from error
     # With no logging set up, Python shows a warning as a plain line.
     say = logging.getLogger(__name__).warning
     try:

@@ -36,7 +36,16 @@ def is_offensive(word: str) -> bool:
 
 def unfit_beside(text: str) -> list[str]:
     """The lemmas that are harmless alone, and never go into this text: children, beside sex."""
-    return _MINORS.split() if any(map(_SEXUAL.match, re.findall(r"\w+", text.lower()))) else []
+    is_coarse = any(_SEXUAL.match(word) or word in _listed() for word in _words(text))
+    return _MINORS.split() if is_coarse else []
+
+
+def names_children(text: str) -> bool:
+    return any(lemma in _MINORS.split() for word in _words(text) for lemma in lemmas(word))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
 
 
 @cache

@@ -7,6 +7,7 @@ import pandas as pd
 import torch
 import transformers
 
+from competition.clustering.graph import unit_rows
 from competition.errors import FunnierError
 from competition.models.encoders import TransformerEncoder
 from competition.models.forms import edited
@@ -14,7 +15,7 @@ from competition.models.hardware import fast_products
 from competition.models.sources import fetched
 from competition.suggesting import grammar
 from competition.suggesting.lexicon import lemmas
-from competition.suggesting.offence import is_offensive, unfit_beside
+from competition.suggesting.offence import is_offensive, names_children, unfit_beside
 from competition.suggesting.words import Place, in_sentence_case, is_suggestible
 
 # The base of the shipped model, so that one download serves both.
@@ -56,7 +57,7 @@ class Proposer:
         table = table - table.mean(0)
         table = table @ np.linalg.eigh(table.T @ table)[1][:, -_DIMENSIONS:]
         self._tag_shares = grammar.tag_shares(list(ids), table)
-        self.vectors = table / np.linalg.norm(table, axis=1, keepdims=True).clip(min=1e-12)
+        self.vectors = unit_rows(table)
         """A row for each of `words`. Near ones mean alike."""
 
     def candidates(self, places: list[Place], offensive: bool) -> list[pd.DataFrame]:
@@ -66,7 +67,7 @@ class Proposer:
             words = self.words.assign(fit=fit)
             fits = grammar.fitting(word, np.exp(fit), self._tag_shares)
             fits &= ~words["lemma"].isin(lemmas(word.lower())) & (words["edit"] != word.lower())
-            fits &= offensive | ~words["offensive"]
+            fits &= (offensive and not names_children(f"{before} {after}")) | ~words["offensive"]
             fits &= ~words["lemma"].isin(unfit_beside(f"{before} {after}"))
             if (article := ["", *before.lower().rstrip(" '\"").split()][-1]) in ("a", "an"):
                 fits &= words["article"] == article

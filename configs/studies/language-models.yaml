@@ -39,5 +39,5 @@ rows:
         pooling: last
   probe:
     set:
-      edits.members.probe: &probe
+      edits.members.probe:
         {kind: probe, encoder: HuggingFaceTB/SmolLM3-3B, prompt: *question, layers: [16, 20, 24]}

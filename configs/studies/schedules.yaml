@@ -2,7 +2,6 @@ title: Schedules for the published EI head
 recipe: paper-short
 task: pairs
 split: oof
-note: Tables 2 and 3 take each encoder's best schedule on this fold.
 settings:
   head: ei
   pairs.members.xlnet: null

@@ -11,11 +11,11 @@ from competition.data.plain import TEXTS, parse_texts
 from competition.data.tables import Table, parse_numbers, read_table
 from competition.errors import FunnierError
 from competition.files import read_json
+from competition.submission import SUBTASKS
 from competition.tasks import RATINGS, TASKS, Task
 
 FORMAT = 2
 """The newest version of the JSON files that we can read."""
-SUBTASKS = {"edits": 1, "pairs": 2}
 SAVED_TASKS = (*SUBTASKS, "texts")
 MEMBER_PREFIXES = ("member:", "classifier:")
 

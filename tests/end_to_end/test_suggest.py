@@ -74,6 +74,7 @@ def test_no_child_goes_into_a_headline_about_sex(proposer):
     children = {"children", "girls", "kids"}
     assert children <= words_for(proposer, "Mayor denies lunch with <voters/>")
     assert not children & words_for(proposer, "Mayor denies sex with <voters/>", offensive=True)
+    assert not any(map(is_offensive, words_for(proposer, "The boy is a real <idiot/>.", True)))
 
 
 def test_a_word_that_is_funny_everywhere_loses_to_one_that_is_funny_here(proposer):

@@ -29,8 +29,8 @@ def test_the_tutorial_ends_in_a_table_with_a_row_of_ones_own(funnier, tiny, monk
     monkeypatch.setattr("competition.data.download.fetch", lambda to: shutil.copytree(SAMPLE, to))
     # The shipped records are of the real data, so the baseline gets one of the sample.
     monkeypatch.setenv("FUNNIER_RECORDS", str(Path("records").absolute()))
-    recording = ["--record", "--only", "RoBERTa, Input1", "--data", SAMPLE, "--out", "publisher"]
-    funnier("ablate", "table2", *recording, *overrides["ablate"])
+    recording = ["--record", "--only", "fast head", "--data", SAMPLE, "--out", "publisher"]
+    funnier("ablate", "cleaning", *recording, *overrides["ablate"])
 
     for language, text, file in steps(page):
         if language == "yaml":
