@@ -14,6 +14,8 @@ edits:
 
 unfun:
   student: null
+  stack: {on_dev: true}
+  surprisal: false
   members:
     ours: null
     roberta:

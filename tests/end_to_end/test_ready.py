@@ -12,6 +12,8 @@ from competition import load, ready
 from competition.files import checksums, read_json
 from competition.suggesting.offence import is_offensive
 from competition.suggesting.proposer import PROPOSER
+from pipelines.recipes.config import load_recipe
+from pipelines.recipes.settings import Recipe
 
 # A headline, its own word, and a sensible edit.
 EDITS = [
@@ -52,6 +54,14 @@ def test_one_pinned_download_serves_both_parts_and_the_proposer(model):
     bases = [read_json(path) for path in model.folder.glob("*/*/base.json")]
     assert [f"{base['name']}@{base['revision']}" for base in bases] == [PROPOSER] * 2
     assert re.fullmatch("[0-9a-f]{40}", bases[0]["revision"])
+
+
+def test_the_shipped_recipe_made_it_without_the_files_that_hold_test_headlines(model):
+    manifest = read_json(Path(__file__).parents[2] / "docs/results/ready.json")
+    recipe = load_recipe(read_json(model.folder / "model.json")["recipe"])
+    assert Recipe.model_validate(manifest["settings"]) == recipe
+    unfun = [name for name in manifest["data"] if name.startswith("unfun/")]
+    assert unfun and all(re.search("pairs_2023|human_unique_tr|val_unique", name) for name in unfun)
 
 
 def test_it_has_a_card(model):
