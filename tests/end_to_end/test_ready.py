@@ -103,7 +103,7 @@ def test_predict_takes_edits_pairs_and_plain_headlines(funnier, model):
 
 
 def test_its_suggestions_are_varied_polite_and_funnier_than_most(funnier, model):
-    printed = funnier("suggest", "ready", NEWS[0], "--json")
+    printed = funnier("suggest", "ready", "Senate votes to ban imports", "--json")
     found = pd.DataFrame(json.loads(printed.splitlines()[0]))
     assert found["edit"].str.lower().nunique() == 10
     assert not found["edit"].str.lower().map(is_offensive).any()
