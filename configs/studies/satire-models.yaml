@@ -9,4 +9,3 @@ rows:
   satire: {}
   the probe alone: {set: {unfun.members.ours: null}}
   LoRA alone: {set: {unfun.members.ours-probe: null}}
-  with a stack on validation: {set: {unfun.stack: {on_dev: true}, unfun.surprisal: false}}

@@ -60,7 +60,8 @@ def mask_words(work: Work, network: Path, pairs: pd.DataFrame) -> None:
     from competition.models.network import Network
 
     flips = masking_flips(Network.load(network), pairs, work.progress)
-    work.save_predictions(pairs["headline"], flips.reshape(-1, 4))
+    # As a record holds them, so that both round alike in a table.
+    work.save_predictions(pairs["headline"], flips.reshape(-1, 4).astype(np.float32))
 
 
 def replace_words(work: Work, network: Path, found: Done, pairs: pd.DataFrame, seed: int) -> None:
