@@ -5,6 +5,7 @@ import re
 import shutil
 import weakref
 import zipfile
+import zlib
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from competition import load, members
 from competition.data import tables
 from competition.ensemble import ensemble
 from competition.errors import FunnierError
+from competition.tasks.pairs import outputs_of
 
 HEADLINE = "Mayor opens new <bridge/> today"
 read_csv = partial(pd.read_csv, dtype={"id": str}, keep_default_na=False)
@@ -150,6 +152,14 @@ def test_by_default_other_rows_do_not_move_a_score(quick, data):
 def test_blocks_change_neither_cycles_nor_repeated_ids(funnier, paper_words, data, monkeypatch):
     small = "pairs.members={xlnet: null, roberta: null}", "pairs.cv_folds=0", "lr=1e-5"
     funnier("run", "paper-short", "--data", data, *paper_words, *small)
+
+    def at_random(member, rows):
+        """A tiny model's own answers hold a cycle only by luck."""
+        keys = (rows["edit1"] + " " + rows["edit2"]).tolist()
+        leads = np.array([zlib.crc32(key.encode()) / 2**31 - 1 for key in keys])
+        return outputs_of(np.column_stack([np.full(len(rows), -9.0), leads, -leads]))
+
+    monkeypatch.setattr("competition.members.finetuned.Member.predict", at_random)
     file, model = data / "subtask-2/dev.csv", "runs/paper-short"
     whole, rows, loaded = funnier("predict", model, file), read_csv(file), load(model)
     alone = pd.concat(loaded.compare(rows[n : n + 2]) for n in range(0, len(rows), 2))
