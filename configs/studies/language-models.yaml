@@ -12,8 +12,14 @@ baseline: gpt2-medium, arrow form
 rows:
   gpt2-medium, arrow form:
     set:
-      edits.members.gpt2:
+      edits.members.gpt2: &gpt2
         {encoder: openai-community/gpt2-medium, form: arrow, lr: 6.0e-5, level_head: true}
+  gpt2-medium, a small head:
+    set: {edits.members.gpt2: {<<: *gpt2, head_scale: 0.1}}
+  gpt2-medium, a small head, no end token:
+    set: {edits.members.gpt2: {<<: *gpt2, head_scale: 0.1, prompt: "{edited} {word} -> {edit}"}}
+  gpt2-medium, a small head, the original headline:
+    set: {edits.members.gpt2: {<<: *gpt2, head_scale: 0.1, prompt: "{original} {word} -> {edit}"}}
   LoRA:
     set:
       edits.members.lora: &lora
