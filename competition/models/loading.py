@@ -50,6 +50,8 @@ def read_model(
     if not pretrained:
         return kind.from_config(config, trust_remote_code=False, **how), tokenizer, []
     how |= {"weights_only": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    # Or on a GPU transformers downloads code from the hub, each time that training starts.
+    how |= {"use_kernels": False}
     model, report = kind.from_pretrained(source, config=config, **where, **how)
     if model.dtype != torch.float32:
         _compute_in_fp32(model)

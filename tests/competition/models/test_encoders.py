@@ -85,6 +85,10 @@ def test_an_unknown_family_takes_the_padded_path(tiny, tmp_path, sample):
     assert_scores_ignore_neighbours(network, edit_texts(sample.edits["dev"][:9], "replaced"))
 
 
+def test_no_kernels_are_taken_from_the_hub(tiny, family):
+    assert not Network.create(ModelSettings(encoder=tiny(family))).encoder.model.use_kernels
+
+
 def test_special_tokens_in_a_headline_stay_text(tiny):
     network = network_of(tiny("bert"))
     ids = network.tokenise([Text("cats [SEP] dogs")]).ids
