@@ -1,6 +1,6 @@
 """Paired tests between two sets of predictions: rows of a study, runs, or anyone's files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,7 +12,6 @@ from competition.data.columns import renaming
 from competition.errors import FunnierError
 from competition.submission import read_gold, read_predictions, with_predictions
 from competition.tasks import Task
-from pipelines.recipes.config import flattened
 from pipelines.recipes.manifest import read_manifest
 from pipelines.recipes.saved_run import SAVED_TASKS, SavedRun
 
@@ -67,18 +66,26 @@ def compare(
 def differing_settings(paths: Sequence[Path]) -> dict[str, list[Any]]:
     """By dotted name, each side's value where the runs among `paths` do not agree."""
     manifests = [read_manifest(path) if path.is_dir() else {} for path in paths]
-    flat = [
-        dict(flattened(own["settings"])) | {f"data: {n}": h[:12] for n, h in own["data"].items()}
+    trees = [
+        own["settings"] | {f"data: {n}": h[:12] for n, h in own["data"].items()} if own else None
         for own in manifests
-        if own
     ]
-    names = dict.fromkeys(
-        name for own in flat for name in own if name not in ("name", "description")
-    )
-    differing = [name for name in names if any(own.get(name) != flat[0].get(name) for own in flat)]
-    by_side = iter(flat)
-    sides = [next(by_side) if own else {} for own in manifests]
-    return {name: [side.get(name) for side in sides] for name in differing}
+    return {name: sides for name, sides in _differing(trees) if name not in ("name", "description")}
+
+
+def _differing(trees: Sequence[dict | None], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """A part that some runs lack, such as a member, is one line and not one for each setting."""
+    present = [tree for tree in trees if tree is not None]
+    for name in dict.fromkeys(name for tree in present for name in tree):
+        sides = [None if tree is None else tree.get(name) for tree in trees]
+        values = [tree.get(name) for tree in present]
+        if any(isinstance(value, dict) for value in values):
+            parts = [side if isinstance(side, dict) else None for side in sides]
+            if not all(isinstance(value, dict) for value in values):
+                yield prefix + name, [None if part is None else "yes" for part in parts]
+            yield from _differing(parts, f"{prefix}{name}.")
+        elif any(value != values[0] for value in values):
+            yield prefix + name, sides
 
 
 def _for_split(side: Side, task: Task, split: str, gold: pd.DataFrame) -> pd.DataFrame:

@@ -3,6 +3,8 @@ import json
 import pandas as pd
 import pytest
 
+from pipelines.studies import comparison
+
 
 def compared(funnier, *words):
     return json.loads(funnier("compare", *words, "--json"))
@@ -64,3 +66,18 @@ def test_a_run_on_texts_against_a_file(funnier, tiny, tmp_path, labels, metric):
     assert found["a"][metric] == pytest.approx(own[metric], abs=1e-4)
     assert (found["n"], found["b"][metric]) == (19, metric == "accuracy")
     assert "on 59 rows" in funnier("compare", "perfect.csv", "perfect.csv", "--gold", "own.csv")
+
+
+def test_a_part_that_a_run_lacks_is_one_line(monkeypatch, tmp_path):
+    students = {"none": None, "slow": {"lr": 1, "epochs": 2}, "fast": {"lr": 3, "epochs": 2}}
+    monkeypatch.setattr(
+        comparison,
+        "read_manifest",
+        lambda path: {"settings": {"edits": {"student": students[path.name]}}, "data": {}},
+    )
+    for name in students:
+        (tmp_path / name).mkdir()
+    assert comparison.differing_settings([tmp_path / name for name in [*students, "a.csv"]]) == {
+        "edits.student": [None, "yes", "yes", None],
+        "edits.student.lr": [None, 1, 3, None],
+    }
