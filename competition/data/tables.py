@@ -210,7 +210,8 @@ def _header_error(path: Source, seen: list[list[str]], layouts: Layouts) -> Funn
         error = MissingColumn(f"{path}: missing column {lacking}; the header has {found}. {_HOW}")
         error.kind = kind
         return error
-    expected = "; or ".join(", ".join(columns) for columns in list(layouts.values())[:4])
+    usual = dict.fromkeys([*list(layouts)[:4], *layouts.keys() & {"texts"}])
+    expected = "; or ".join(", ".join(layouts[name]) for name in usual)
     how = _HOW
     if any(len(cell.split()) > _WORDS_IN_A_NAME for cell in seen[0]):
         one, two = ("text", "label") if list(layouts) == ["texts"] else ("funny", "serious")

@@ -67,7 +67,7 @@ def test_the_labelled_copy_of_a_split_is_used(folder):
         ("extra.csv", HELD, "nothing says what these edits are for"),
         ("train2.csv", HELD, "same split"),
         ("train_dev.csv", HELD, "both dev and train"),
-        ("dev.csv", "a,b\n1,2\n", "expected a header"),
+        ("dev.csv", "a,b\n1,2\n", "expected a header .* or text; found a,b"),
         ("dev.csv", "id,original\n1,a <b/>\n", "missing column edit"),
         ("dev.csv", "text\nMan bites dog\n", "plain texts"),
         ("dev.csv", "", "empty"),
