@@ -1,9 +1,7 @@
 """Two-layer models with random weights. As a script: FOLDER FAMILY..."""
 
 import json
-import re
 import sys
-from collections import Counter
 from pathlib import Path
 
 from competition.data.corpus import SAMPLE
@@ -65,12 +63,12 @@ def _tiny_tokenizer(family, folder):
             "gpt2": transformers.GPT2Tokenizer,
         }[family]()
         return blank.train_new_from_iterator([lines], 2500, show_progress=False)
-    # The WordPiece trainer breaks ties at random, so its vocabulary differs from run to run.
-    words = Counter(re.findall(r"[^\W\d_]+", " ".join(lines).lower()))
-    letters = sorted(set("".join(lines).lower().replace("\t", "").replace(" ", "")))
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
-    pieces += [word for word, _ in words.most_common(2000) if word not in letters]
-    return transformers.BertTokenizer(vocab={piece: at for at, piece in enumerate(pieces)})
+    # The trainer numbers these in any order, and breaks ties by number, unless it is given them.
+    endings = [f"##{letter}" for letter in sorted(set("".join("".join(lines).lower().split())))]
+    trained = transformers.BertTokenizer().train_new_from_iterator(
+        [lines], 2500, new_special_tokens=endings, show_progress=False
+    )
+    return transformers.BertTokenizer(vocab=trained.get_vocab())
 
 
 if __name__ == "__main__":
