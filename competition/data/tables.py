@@ -205,9 +205,11 @@ def _header_error(path: Source, seen: list[list[str]], layouts: Layouts) -> Funn
         key=lambda pair: (likeness(pair[0], layouts[pair[1]]), "id" in map(fold, pair[0])),
     )
     found = listing(map(_short, header), 12)
-    if likeness(header, layouts[kind]):
-        lacking = ", ".join(_lacking(header, layouts[kind]))
-        error = MissingColumn(f"{path}: missing column {lacking}; the header has {found}. {_HOW}")
+    lacking = _lacking(header, layouts[kind])
+    # A column as common as `rating` does not make it a table that needs several more.
+    if likeness(header, layouts[kind]) >= max(1, len(set(lacking) - {"id"})):
+        names = ", ".join(lacking)
+        error = MissingColumn(f"{path}: missing column {names}; the header has {found}. {_HOW}")
         error.kind = kind
         return error
     usual = dict.fromkeys([*list(layouts)[:4], *layouts.keys() & {"texts"}])

@@ -46,6 +46,8 @@ def check(
     if rows:
         if summary.rows is None:
             raise FunnierError(f"{file}: --rows prints one table; name a file in it")
+        if "label" in summary.facts and "label" not in summary.rows:
+            raise FunnierError(f"{file}: --rows would lose the label: {summary.facts['label']}")
         typer.echo(csv_text(summary.rows).encode(), nl=False)
         return
     width = max(9, *map(len, summary.facts)) + 2

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -131,3 +132,16 @@ def test_a_run_leaves_a_card_quantiles_a_validation_curve_and_logs(quick, funnie
     card = Path("runs/quick/model/README.md").read_text()
     rate = metrics["details"]["biases"]["rates"]["the unchanged word"]
     assert f"| the unchanged word | {rate:.0%} |" in card and "| dev | 54 | RMSE" in card
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text,stars\na,1\nb,2.5\nc,#DIV/0!\nd,4\n", "would lose the label: .*row 4"),
+        ("text,stars,likes\na,1,5\nb,2,6\nc,3,7\n", "would lose the label: one of stars, likes"),
+        ("joke,rating\na,1\nb,2.5\n", "expected a header .* or text; found joke, rating"),
+    ],
+)
+def test_check_prints_no_rows_without_their_labels(funnier, content, message):
+    Path("own.csv").write_text(content)
+    assert re.search(message, funnier("check", "own.csv", "--rows", fails=True))
