@@ -99,6 +99,10 @@ def workplace(
 
         with connect(gpus, scheduler) as client:
             machine = client.submit(probe, pure=False).result()
+    elif gpus is not None:  # before any model is downloaded
+        from pipelines.engine.cluster import cards_named
+
+        cards_named(gpus)
     chosen = machine.precision if precision in (None, "auto") else precision
     say(f"Device: {machine.description}. Precision: {chosen}, unless a member sets its own.")
     if machine.note:

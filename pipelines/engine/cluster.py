@@ -62,7 +62,7 @@ def connect(gpus: str | None, scheduler: str | None) -> Iterator[Any]:
     if gpus is not None and scheduler is not None:
         raise FunnierError("Give --gpus or --scheduler, not both.")
     if gpus is not None:
-        with local_cluster(_cards(gpus)) as cluster, distributed.Client(cluster) as client:
+        with local_cluster(cards_named(gpus)) as cluster, distributed.Client(cluster) as client:
             client.wait_for_workers(len(cluster.worker_spec))
             yield client
         return
@@ -89,7 +89,7 @@ def local_cluster(cards: list[str]) -> Any:
     return distributed.SpecCluster(workers, scheduler, silence_logs=logging.ERROR)
 
 
-def _cards(gpus: str) -> list[str]:
+def cards_named(gpus: str) -> list[str]:
     """Numbers count among the cards that this process may use, as torch's do."""
     import torch
 

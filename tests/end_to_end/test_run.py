@@ -91,7 +91,7 @@ def test_a_sample_run_says_so_and_leaves_no_submission(funnier, tiny):
         (["epoch=2"], "unknown setting"),
         (["lr=1e30"], "lower `lr`"),
         (["--data", "nowhere"], "nowhere"),
-        (["--gpus", "77"], "--gpus 77"),
+        (["--gpus", "77", "encoder=./no-such-model"], "--gpus 77"),
     ],
 )
 def test_a_failed_run_leaves_the_earlier_outputs_whole(quick, words, message):
