@@ -85,7 +85,8 @@ def ablate(
         if dry_run:
             say(f"{len(waiting)} distinct jobs to do: {estimate(waiting, keep)}.")
         else:
-            warn_if_long(waiting, keep)
+            if not scheduler:
+                warn_if_long(waiting, keep)
             check_report(folder)
     for folder, jobs, ablations in [] if dry_run else groups:
         with options.executor(jobs, gpus, scheduler) as executor:

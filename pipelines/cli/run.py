@@ -62,7 +62,7 @@ def run(
         if dry_run:
             runner.list_jobs(plan, jobs)
         else:
-            runner.prepare(plan, folder, jobs)
+            runner.prepare(plan, folder, jobs, is_local=not scheduler)
             check_report(folder)
     for name, plan, folder, jobs in [] if dry_run else runs:
         with options.executor(jobs, gpus, scheduler) as executor:

@@ -50,11 +50,13 @@ def list_jobs(plan: Plan, store: JobStore) -> None:
         say(f"That is {estimate(waiting, plan.keep)}.")
 
 
-def prepare(plan: Plan, out: Path, store: JobStore) -> None:
+def prepare(plan: Plan, out: Path, store: JobStore, *, is_local: bool = True) -> None:
     """Find what would stop the run, before anything trains."""
     _outputs(out).check()
     with naming_the_setting(plan.recipe):
-        warn_if_long(waiting := _pending(plan, store), plan.keep)
+        waiting = _pending(plan, store)
+        if is_local:
+            warn_if_long(waiting, plan.keep)
         check_models(waiting)
 
 

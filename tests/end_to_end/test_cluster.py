@@ -37,10 +37,14 @@ def test_each_worker_has_its_own_card_on_loopback(cluster):
     assert all(a.startswith("tcp://127.0.0.1:") for a in [*cards, cluster.scheduler.address])
 
 
-def test_a_cluster_predicts_what_a_serial_run_does(cluster, funnier, paper_words, data):
+def test_a_cluster_predicts_what_a_serial_run_does(
+    cluster, funnier, paper_words, data, monkeypatch
+):
+    monkeypatch.setattr("pipelines.recipes.run.HOURS", 0)
     words = "run", "paper-short", "--data", data, *paper_words, "pairs.members.xlnet=null"
-    funnier(*words, "--out", "serial")
-    funnier(*words, "--out", "spread", "--scheduler", cluster.scheduler.address)
+    assert "take hours" in funnier(*words, "--out", "serial")
+    said = funnier(*words, "--out", "spread", "--scheduler", cluster.scheduler.address)
+    assert "take hours" not in said  # this machine's speed says nothing of the workers'
     assert all(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
     for split in ("oof", "dev", "test"):
         tables = (
