@@ -21,6 +21,7 @@ from competition.errors import FunnierError
 OWN_COLUMNS = ("id", "text", "split", "group")
 _NUMBERS_ROWS = re.compile(r"(?i:(.*[\W_])?(id|index|idx|row|no)|unnamed.*)|.*[a-z](Id|ID)")
 _YES = re.compile(r"true|t|yes|y|pos(itive)?|funny|humou?r(ous)?|jokes?|satir\w+|sarcas\w+|iron\w+")
+_SUMMARY = re.compile(r"((grand )?totals?|sum|average|avg|mean) ?:?")
 _NO = re.compile(r"false|f|no|n|neg(ative)?|serious|(un|no[nt]?[\W_]?).+")
 
 
@@ -148,6 +149,9 @@ def parse_gold_texts(table: Table) -> tuple[pd.DataFrame, bool]:
 
 def parse_text_labels(table: Table, column: str, codes: dict[str, float]) -> np.ndarray:
     """NaN where the label is empty, or the table has none."""
+    # A spreadsheet's total would turn 0 and 1 into ratings, or swamp the real ones.
+    at_foot = table.frame["text"].str.lower().str.fullmatch(_SUMMARY)[::-1].cummin()[::-1]
+    table.refuse(at_foot, "text", "ends with what looks like a summary; delete it, or move it up")
     if not codes or (cells := table.get(column)) is None:
         return parse_numbers(table, column)
     words = (

@@ -63,6 +63,15 @@ def test_bad_labels_are_named(tmp_path, columns, message):
         load_texts(write(tmp_path / "a.csv", **columns))
 
 
+def test_a_total_at_the_foot_is_no_text(tmp_path):
+    labels = [0, 1, 0, 1, 0, 1]
+    footed = write(tmp_path / "a.csv", text=[*TEXTS, "Total:", "MEAN"], label=[*labels, 3, 0.5])
+    with pytest.raises(FunnierError, match=r"summary.*row 8 \('Total:'\), row 9"):
+        load_texts(footed)
+    among = write(tmp_path / "b.csv", text=["Total", *TEXTS], label=[1, *labels])
+    assert len(load_texts(among).frames["train"]) == 7
+
+
 def test_a_table_without_text_says_so(tmp_path):
     (tmp_path / "a.csv").write_text("id,rating\n1,2\n")
     with pytest.raises(FunnierError, match=r"a header with text; found id, rating\. --column"):
