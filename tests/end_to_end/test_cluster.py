@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from competition.errors import FunnierError
+from competition.models.machine import probe
 from pipelines.engine.jobs import Job
 from pipelines.engine.store import JobStore
 
@@ -42,7 +43,7 @@ def test_a_cluster_predicts_what_a_serial_run_does(
 ):
     monkeypatch.setattr("pipelines.recipes.run.HOURS", 0)
     words = "run", "paper-short", "--data", data, *paper_words, "pairs.members.xlnet=null"
-    assert "take hours" in funnier(*words, "--out", "serial")
+    assert ("take hours" in funnier(*words, "--out", "serial")) == (probe().device == "cpu")
     said = funnier(*words, "--out", "spread", "--scheduler", cluster.scheduler.address)
     assert "take hours" not in said  # this machine's speed says nothing of the workers'
     assert all(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
