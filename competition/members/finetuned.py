@@ -212,7 +212,8 @@ class Member(BaseMember):
             "examples": len(examples),
             "curve": [(step, round(loss, 5)) for step, loss in done.curve],
             "passes_per_step": done.passes_per_step,
-            "resumed_after_epoch": done.resumed_after_epoch,
+            "resumed_after_step": done.resumed_after_step,
+            "earlier_seconds": round(done.earlier_seconds, 2),
         }
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A training run's state at the end of an epoch."""
+"""A training run's state between two steps."""
 
 from pathlib import Path
 

@@ -1,9 +1,10 @@
 """The one training loop."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import torch
@@ -21,8 +22,8 @@ from competition.models.prediction import Progress
 
 # Reading a loss makes the host wait for the device, so it is read only this often.
 _STEPS_PER_READING = 10
-# Saving sooner than this would cost more than training the lost epochs again.
-CHECKPOINT_SECONDS = 60.0
+# Saving takes some seconds, and an epoch on a CPU can take hours.
+CHECKPOINT_SECONDS = 300.0
 _MOST_PASSES = 32
 
 
@@ -31,7 +32,8 @@ class Trained:
     network: Network
     curve: list[tuple[int, float]] = field(default_factory=list)  # step, mean training loss
     passes_per_step: int = 1  # more than 1 when gradients were accumulated to save memory
-    resumed_after_epoch: int = 0
+    resumed_after_step: int = 0
+    earlier_seconds: float = 0  # what the steps before that one took
 
 
 def train(
@@ -102,33 +104,36 @@ class _Run:
             self._restore(state)
             del state
         whole_step = GraphedStep(self._whole_step) if self.shape else self._whole_step
-        last_saved = time.monotonic()
+        started = last_saved = time.monotonic()
         self.network.train()
         with reproducible(self.network.device):
-            for epoch in range(self.result.resumed_after_epoch, len(self.epochs)):
-                self._epoch(epoch, whole_step, progress)
-                is_due = time.monotonic() - last_saved >= CHECKPOINT_SECONDS
-                if checkpoint_folder and is_due and epoch + 1 < len(self.epochs):
-                    checkpoints.save(checkpoint_folder, self._state(epoch + 1))
+            for done in self._readings(whole_step, progress):
+                now = time.monotonic()
+                is_due = now - last_saved >= CHECKPOINT_SECONDS and done < self.total_steps
+                if checkpoint_folder and is_due:
+                    checkpoints.save(checkpoint_folder, self._state(now - started))
                     last_saved = time.monotonic()
         self.network.eval()
         return self.result
 
-    def _epoch(
-        self, epoch: int, whole_step: Callable[..., Tensor], progress: Progress | None
-    ) -> None:
-        # Seeded by epoch, so that a resumed run draws the same dropout masks.
-        torch.manual_seed(self.seed * 10_007 + epoch)
-        steps, losses = self.epochs[epoch], []
-        first = epoch * len(steps)
-        for step, chosen in enumerate(steps, first):
+    def _readings(
+        self, whole_step: Callable[..., Tensor], progress: Progress | None
+    ) -> Iterator[int]:
+        """Train, and yield the number of steps done whenever the loss has been read."""
+        per_epoch, losses = len(self.epochs[0]), []
+        for step in range(self.result.resumed_after_step, self.total_steps):
+            epoch, place = divmod(step, per_epoch)
+            if not place:
+                torch.manual_seed(self.seed * 10_007 + epoch)
+            chosen = self.epochs[epoch][place]
             self.optimiser.schedule(step)
             *early, last = np.array_split(chosen, min(self.result.passes_per_step, len(chosen)))
             loss = sum(self._backward(*self._inputs(part, len(chosen))) for part in early)
             losses.append(loss + whole_step(*self._inputs(last, len(chosen))))
-            if len(losses) == _STEPS_PER_READING or step + 1 == first + len(steps):
+            if len(losses) == _STEPS_PER_READING or place + 1 == per_epoch:
                 self._record(step + 1, float(torch.stack(losses).mean()))
                 losses = []
+                yield step + 1
             if progress:
                 progress(step + 1, self.total_steps)
 
@@ -158,17 +163,24 @@ class _Run:
         self.result.curve.append((step, loss))
         self.on_loss(step, loss)
 
-    def _state(self, epochs_done: int) -> dict[str, Tensor]:
+    def _state(self, seconds: float) -> dict[str, Tensor]:
         return {
-            "epochs": torch.tensor(epochs_done),
+            "seconds": torch.tensor(self.result.earlier_seconds + seconds),
+            "dropout": _generator(self.network.device).get_rng_state(),
             "curve": torch.tensor(self.result.curve, dtype=torch.float64),
             **self.optimiser.state(),
         }
 
     def _restore(self, state: dict[str, Tensor]) -> None:
-        self.result.resumed_after_epoch = int(state.pop("epochs"))
+        self.result.earlier_seconds = float(state.pop("seconds"))
+        _generator(self.network.device).set_rng_state(state.pop("dropout"))
         self.result.curve = [(int(step), loss) for step, loss in state.pop("curve").tolist()]
+        self.result.resumed_after_step = self.result.curve[-1][0]
         self.optimiser.restore(state)
+
+
+def _generator(device: torch.device) -> ModuleType:
+    return torch.random if device.type == "cpu" else torch.get_device_module(device)
 
 
 def replays_graphs(network: Network) -> bool:

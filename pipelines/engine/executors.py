@@ -63,8 +63,8 @@ class Executor:
             if store[job] == before[job]:
                 continue
             record = store[job].record
-            resumed = record.get("resumed_after_epoch")
-            how = f", going on after epoch {resumed}" if resumed else ""
+            resumed = record.get("resumed_after_step")
+            how = f", going on after step {resumed:,}" if resumed else ""
             outcome = "FAILED after" if store[job].failure else "done in"
             took = duration(record["seconds"])
             say(f"[{number}/{len(waiting)}] {job.name}: {outcome} {took}{how}")

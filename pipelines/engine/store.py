@@ -147,7 +147,7 @@ class JobStore:
         return outcome | {
             "format": FORMAT,
             "name": job.name,
-            "seconds": round(time.monotonic() - started, 2),
+            "seconds": round(outcome.get("earlier_seconds", 0) + time.monotonic() - started, 2),
             "finished": finished(),
             "hardware": probe().description,
             **_software(),

@@ -105,29 +105,31 @@ def test_head_scale_shrinks_the_first_scores_and_a_zero_head_still_learns(tiny, 
     assert rmse(fitted(create, examples), examples) < 0.6 * examples.targets[:, 0].std()
 
 
-@pytest.mark.parametrize("precision", ["fp32", "fp16"])
-def test_training_goes_on_from_its_last_epoch(tiny, examples, tmp_path, monkeypatch, precision):
+@pytest.mark.parametrize(("precision", "saved"), [("fp32", 7), ("fp32", 10), ("fp16", 12)])
+def test_training_goes_on_inside_an_epoch_or_after_one(
+    tiny, examples, tmp_path, monkeypatch, precision, saved
+):
+    monkeypatch.setattr(training, "_STEPS_PER_READING", 2)  # of the five in an epoch
     monkeypatch.setattr("competition.models.optimiser._FIRST_LOSS_SCALE", 2.0**20)
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     create = creator(tiny("bert"), epochs=3, dropout=0.1, precision=precision)
 
-    def stop_in_the_third_epoch(step, total):
-        if step == total - 2:
+    def stop(step, total):
+        if step == saved + 1:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        training.train(
-            create, examples, checkpoint_folder=tmp_path, progress=stop_in_the_third_epoch
-        )
+        training.train(create, examples, checkpoint_folder=tmp_path, progress=stop)
     resumed = training.train(create, examples, checkpoint_folder=tmp_path)
     unbroken = training.train(create, examples)
-    assert (resumed.resumed_after_epoch, resumed.curve) == (2, unbroken.curve)
+    assert (resumed.resumed_after_step, resumed.curve) == (saved, unbroken.curve)
+    assert resumed.earlier_seconds > unbroken.earlier_seconds == 0
     expected = predict(unbroken.network, examples.texts)
     np.testing.assert_array_equal(predict(resumed.network, examples.texts), expected)
 
     [checkpoint] = tmp_path.iterdir()
     checkpoint.write_bytes(checkpoint.read_bytes()[:-4] + b"oops")
-    assert training.train(create, examples, checkpoint_folder=tmp_path).resumed_after_epoch == 0
+    assert training.train(create, examples, checkpoint_folder=tmp_path).resumed_after_step == 0
 
 
 @pytest.fixture(

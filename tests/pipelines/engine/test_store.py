@@ -36,6 +36,17 @@ def run(tmp_path):
     return calls_of
 
 
+def go_on(work):
+    time.sleep(0.05)
+    return {"resumed_after_step": 1200, "earlier_seconds": 600}
+
+
+def test_the_time_of_a_resumed_job_counts_both_parts(run, tmp_path, capsys):
+    run(job := Job("fit", go_on, {}))
+    assert JobStore(tmp_path)[job].record["seconds"] > 600
+    assert "min, going on after step 1,200" in capsys.readouterr().err
+
+
 def test_a_change_reruns_exactly_what_depends_on_it(run, tmp_path):
     assert run(chain("a", "b")) == ["a", "b"]
     assert run(chain("a", "b")) == []
