@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from competition.errors import FunnierError
 
@@ -25,6 +26,7 @@ class _Renaming:
 _current: ContextVar[_Renaming | None] = ContextVar("renaming", default=None)
 
 
+@lru_cache(maxsize=1024)  # each possible header is held against each layout
 def fold(column: str) -> str:
     # A byte-order mark, even a garbled one, must not hide the first column.
     return re.sub(r"[\s_\-\ufeff]|ï»¿", "", column).lower()

@@ -1,6 +1,5 @@
 """A recipe and its data, as a list of jobs."""
 
-import gc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -16,6 +15,7 @@ from competition.errors import FunnierError
 from competition.models.machine import probe
 from competition.models.sources import ModelUnavailableError, revision
 from pipelines.engine.jobs import Job, in_order
+from pipelines.engine.memory import recycled_memory
 from pipelines.recipes.config import settings_with
 from pipelines.recipes.laughing_heads.recipe import LaughingHeads
 from pipelines.recipes.paper import Paper
@@ -126,11 +126,11 @@ def _check_model(name: str, _revision: str, is_language_model: bool, depth: int 
     from competition.models.encoders import TransformerEncoder
     from competition.models.surprisal import language_model
 
-    if is_language_model:
-        language_model(name)
-    else:
-        TransformerEncoder.load(name, frozen=True, depth=depth)
-    gc.collect()  # a model of half precision holds itself in a cycle, and so its gigabytes
+    with recycled_memory():  # a model of half precision holds itself, and its gigabytes, in a cycle
+        if is_language_model:
+            language_model(name)
+        else:
+            TransformerEncoder.load(name, frozen=True, depth=depth)
 
 
 @contextmanager
