@@ -51,7 +51,13 @@ torch_build() {
     END { if (old_card || old_driver) print (new_card && !old_card ? "cu129" : "cu126") }' || true
 }
 
-install() { "$venv/bin/python" -m pip install --quiet -c "$root/constraints.txt" "$@"; }
+# Compiling every module is most of an install. Python compiles the few that it imports, and keeps
+# them unless it is told not to.
+install() {
+  local compile=--no-compile
+  [ -z "${PYTHONDONTWRITEBYTECODE:-}" ] || compile=--compile
+  "$venv/bin/python" -m pip install --quiet "$compile" -c "$root/constraints.txt" "$@"
+}
 
 # A first answer should not wait for the linters, ONNX and Dask.
 case ${1:-} in
@@ -92,7 +98,7 @@ if [ "${1:-}" = test ]; then
   lint-imports
   mypy
   # Tiny models gain nothing from threads, so the cores go to separate test processes.
-  OMP_NUM_THREADS=1 exec pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
+  OMP_NUM_THREADS=1 exec pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal "$@"
 fi
 [ -n "$extras" ] || exec funnier "$@"
 [ $# -eq 0 ] || exec funnier run --submissions "$root/submissions" "$@"

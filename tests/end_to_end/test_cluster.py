@@ -42,7 +42,8 @@ def test_a_cluster_predicts_what_a_serial_run_does(
     cluster, funnier, paper_words, data, monkeypatch
 ):
     monkeypatch.setattr("pipelines.recipes.run.HOURS", 0)
-    words = "run", "paper-short", "--data", data, *paper_words, "pairs.members.xlnet=null"
+    words = "run", "paper-short", "--data", data, *paper_words
+    words += "pairs.members.xlnet=null", "pairs.members.bert=null"
     assert ("take hours" in funnier(*words, "--out", "serial")) == (probe().device == "cpu")
     said = funnier(*words, "--out", "spread", "--scheduler", cluster.scheduler.address)
     assert "take hours" not in said  # this machine's speed says nothing of the workers'

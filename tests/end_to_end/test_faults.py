@@ -1,14 +1,17 @@
 import random
+import shutil
 import signal
 
 import pytest
 
+from competition.data.corpus import SAMPLE
 from competition.files import checksums
 from tests.end_to_end import interrupted
 
 
-@pytest.fixture
-def command(tiny, data):
+@pytest.fixture(scope="module")
+def command(tiny):
+    data = SAMPLE / "humicroedit"
     words = f"encoder={tiny('roberta')}", "epochs=2", "dropout=0.1", "edits.cv_folds=1"
     return lambda out: ["run", "quick", "--data", data, "--out", out, *words]
 
@@ -20,10 +23,16 @@ def results(folder):
     return found
 
 
+@pytest.fixture(scope="module")
+def finished(command, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    assert interrupted.finish(command(folder / "out"), folder / "log") == 0
+    return folder / "out"
+
+
 @pytest.fixture
-def unbroken(command, tmp_path):
-    assert interrupted.finish(command(tmp_path / "unbroken"), tmp_path / "log") == 0
-    return results(tmp_path / "unbroken")
+def unbroken(finished):
+    return results(finished)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -48,12 +57,12 @@ def test_two_runs_on_one_folder_do_not_corrupt_it(command, unbroken, tmp_path):
 
 
 @pytest.mark.parametrize("words", [["seed=1"], ["seed=1", "epochs=1"], ["description=new"]])
-def test_a_full_disk_gives_a_message_and_keeps_what_was_there(command, unbroken, tmp_path, words):
+def test_a_full_disk_gives_a_message_and_keeps_what_was_there(command, finished, tmp_path, words):
     """A limit on file size stands in for the disk: in a checkpoint, a model, and the outputs."""
-    out, log = tmp_path / "unbroken", tmp_path / "log"
+    out, log = shutil.copytree(finished, tmp_path / "out"), tmp_path / "log"
     assert interrupted.finish([*command(out), *words], log, file_size=100_000) == 1
     assert "Error: " in log.read_text() and "Traceback" not in log.read_text()
-    assert results(out) == unbroken
+    assert results(out) == results(finished)
 
 
 def test_an_unwritable_folder_gives_a_message(quick, tmp_path):

@@ -89,6 +89,11 @@ def test_it_installs_again_only_for_a_card_that_needs_it(run_all):
     assert [len(run_all(cards)[0]) for cards in machines] == [1, 0, 2, 0, 0, 0]
 
 
+def test_modules_are_compiled_at_install_only_where_python_would_not_keep_them(run_all):
+    assert "--no-compile" in run_all(words=["rate"])[0][0].split()
+    assert "--compile" in run_all(PYTHONDONTWRITEBYTECODE="1")[0][0].split()
+
+
 def test_only_the_plain_command_ends_with_the_ready_model(run_all):
     demo, rate, suggest = run_all()[2]
     assert (demo[0], rate[:2], suggest[:2]) == ("run", ["rate", "ready"], ["suggest", "ready"])
