@@ -98,7 +98,7 @@ def test_the_example_probe_study_and_space_are_valid(tmp_path):
     assert all(reached_by(quick, key) for key in load_space(str(path), "quick", quick).settings)
 
 
-@pytest.mark.parametrize("study", ["table2", "cleaning", "unfun-data", "satire-models"])
+@pytest.mark.parametrize("study", ["table2", "table3", "cleaning", "unfun-data", "satire-models"])
 def test_a_published_table_is_that_of_its_records(funnier, real_data, study):
     data = real_data / "unfun/horvitz2024" if study == "satire-models" else real_data
     funnier("ablate", study, "--data", data, "--published", "--out", "out")
